@@ -17,7 +17,7 @@ PAPER_RECIPE = Recipe(
 SHORT_RECIPE = Recipe(epochs=15, weight_decay=1e-4, schedule="one-cycle")
 
 
-def _paper_size(depth: int, shortcut: str, seed: int) -> Config:
+def paper_size(depth: int, shortcut: str, seed: int) -> Config:
     recipe = replace(PAPER_RECIPE, warmup_steps=400 if depth >= 110 else 0)
     options = {"depth": depth, "shortcut": shortcut}
     return Config("cifar_resnet", options, Data("cifar10"), recipe, seed=seed, measure=("flow",))
@@ -29,9 +29,7 @@ def _laptop_size(depth: int, shortcut: str, seed: int) -> Config:
     return Config("cifar_resnet", options, data, SHORT_RECIPE, seed=seed, measure=("flow",))
 
 
-def _live_size(
-    depth: int, shortcut: str, seed: int = 0, epochs: int = 4, lr: float = 0.1
-) -> Config:
+def live_size(depth: int, shortcut: str, seed: int = 0, epochs: int = 4, lr: float = 0.1) -> Config:
     data = Data("fashion-mnist-sample", size=14)
     options = {"depth": depth, "shortcut": shortcut, "width": 8, "in_channels": 1}
     recipe = replace(SHORT_RECIPE, epochs=epochs, batch_size=64, lr=lr)
@@ -41,23 +39,23 @@ def _live_size(
 def _degradation(scale: str) -> list[Config]:
     if scale == "live":
         grid = product((8, 32), ("none", "A"))
-        return [replace(_live_size(*arm), keep_weights=True) for arm in grid]
+        return [replace(live_size(*arm), keep_weights=True) for arm in grid]
     if scale == "laptop":
         return [_laptop_size(*run) for run in product((8, 20, 32, 56), ("none", "A"), range(3))]
-    return [_paper_size(*run) for run in product((20, 32, 44, 56, 110), ("none", "A"), range(3))]
+    return [paper_size(*run) for run in product((20, 32, 44, 56, 110), ("none", "A"), range(3))]
 
 
 def _controls(scale: str) -> list[Config]:
     if scale == "live":
-        return [_live_size(*run) for run in product((8, 32), ["none"], [0], [4], (0.03, 0.3))]
+        return [live_size(*run) for run in product((8, 32), ["none"], [0], [4], (0.03, 0.3))]
     grid = product((8, 32), ["none"], range(5), (4, 12), (0.01, 0.03, 0.1, 0.3))
-    return [_live_size(*run) for run in grid]
+    return [live_size(*run) for run in grid]
 
 
 def _resnet20(scale: str) -> list[Config]:
     if scale == "live":
-        return [_live_size(20, "A")]
-    config = replace(_paper_size(20, "A", seed=0), measure=(), keep_weights=True)
+        return [live_size(20, "A")]
+    config = replace(paper_size(20, "A", seed=0), measure=(), keep_weights=True)
     if scale == "paper":
         return [config]
     recipe = replace(SHORT_RECIPE, epochs=30, lr=0.3, augment=True)

@@ -1,19 +1,30 @@
 """Architectures. Each is a stem, a body of blocks and a head, and returns logits."""
 
-from skipnb.models.blocks import Add, Block, Gate, Network, Scale
+from skipnb.models.blocks import Add, Block, Concat, Gate, Network, Scale
+from skipnb.models.densenet import cifar_densenet, imagenet_densenet
 from skipnb.models.highway_conv import highway_convnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
-from skipnb.models.resnet import cifar_resnet
+from skipnb.models.preact import preact_resnet
+from skipnb.models.resnet import cifar_resnet, imagenet_resnet
+from skipnb.models.variants import resnet_variant
+from skipnb.models.vgg import vgg
 
 __all__ = [
     "Add",
     "Block",
+    "Concat",
     "Gate",
     "Network",
     "Scale",
+    "cifar_densenet",
     "cifar_resnet",
     "highway_convnet",
     "highway_mlp",
+    "imagenet_densenet",
+    "imagenet_resnet",
     "plain_mlp",
+    "preact_resnet",
+    "resnet_variant",
     "shortcut_mlp",
+    "vgg",
 ]

@@ -39,6 +39,13 @@ class Add(nn.Module):
         return branch + shortcut
 
 
+class Concat(nn.Module):
+    """The dense merge: [x, F(x)], side by side as channels (Huang et al., 2017)."""
+
+    def forward(self, branch: Tensor, shortcut: Tensor, x: Tensor) -> Tensor:
+        return torch.cat([shortcut, branch], 1)
+
+
 class Gate(nn.Module):
     """The highway merge: H(x)·T(x) + x·C(x) (Srivastava et al., 2015).
 

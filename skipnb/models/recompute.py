@@ -13,9 +13,13 @@ def run_in_segments(layers: nn.Sequential, x: Tensor) -> Tensor:
     every = list(layers)
     length = max(1, math.isqrt(len(every)))
     for start in range(0, len(every), length):
-        segment = nn.Sequential(*every[start : start + length])
-        x = checkpoint(segment, x, use_reentrant=False, context_fn=partial(_passes, segment))
+        x = recomputed(nn.Sequential(*every[start : start + length]), x)
     return x
+
+
+def recomputed(segment: nn.Module, *inputs: Tensor) -> Tensor:
+    """`segment(*inputs)`, keeping only the inputs for the backward pass."""
+    return checkpoint(segment, *inputs, use_reentrant=False, context_fn=partial(_passes, segment))
 
 
 def _passes(segment: nn.Module) -> tuple[AbstractContextManager, AbstractContextManager]:

@@ -1,7 +1,20 @@
 """Measurements on a model. Each leaves the model as it found it."""
 
 from skipnb.probes.cost import count_macs, count_parameters
+from skipnb.probes.crops import view_probabilities
 from skipnb.probes.gates import gate_activity, lesion_losses
 from skipnb.probes.gradients import flow
+from skipnb.probes.responses import layer_responses
+from skipnb.probes.reuse import connection_weights, cut_connections
 
-__all__ = ["count_macs", "count_parameters", "flow", "gate_activity", "lesion_losses"]
+__all__ = [
+    "connection_weights",
+    "count_macs",
+    "count_parameters",
+    "cut_connections",
+    "flow",
+    "gate_activity",
+    "layer_responses",
+    "lesion_losses",
+    "view_probabilities",
+]

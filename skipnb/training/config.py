@@ -19,10 +19,13 @@ from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.training.measurements import MEASUREMENTS
 
 MODELS: dict[str, Callable[..., models.Network]] = {
+    "cifar_densenet": models.cifar_densenet,
     "cifar_resnet": models.cifar_resnet,
     "highway_convnet": models.highway_convnet,
     "highway_mlp": models.highway_mlp,
     "plain_mlp": models.plain_mlp,
+    "preact_resnet": models.preact_resnet,
+    "resnet_variant": models.resnet_variant,
     "shortcut_mlp": models.shortcut_mlp,
 }
 

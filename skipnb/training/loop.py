@@ -46,7 +46,7 @@ class Trainer:
         self.layout = image_layout(device) if familiar else torch.contiguous_format
         if familiar:
             self.model.to(memory_format=self.layout)  # type: ignore[call-overload]
-        recomputes = getattr(self.model, "checkpoint", False) is True
+        recomputes = any(getattr(m, "checkpoint", False) is True for m in self.model.modules())
         tune_allocator(save_memory=recomputes)
         # Recomputing activations saves and restores random state, which a capture forbids.
         self.graphed = familiar and device.type == "cuda" and not recomputes

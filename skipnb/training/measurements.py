@@ -13,8 +13,9 @@ from skipnb.models import Network
 @dataclass(frozen=True)
 class Measurement:
     take: Callable[[Network, Tensor, Tensor], dict[str, Any]]
-    examples: int  # the first so many of the training set
-    every_epoch: bool  # before training and after each epoch; otherwise only at the end
+    examples: int  # the first so many of the split
+    every_epoch: bool = False  # before training and after each epoch; otherwise only at the end
+    split: str = "train"
 
 
 def _gates(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
@@ -29,7 +30,45 @@ def _gates(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     }
 
 
+def _responses(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    return {"std": probes.layer_responses(model, x)}
+
+
+def _views(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    """The probabilities are kept so that runs can be joined into an ensemble."""
+    views = probes.view_probabilities(model, x)
+    errors = {name: (p.argmax(1) != y).float().mean().item() for name, p in views.items()}
+    percent = (100 * views["five-scales"]).nan_to_num().round().int()
+    return {"error": errors, "percent": percent.tolist(), "labels": y.tolist()}
+
+
+def _reuse(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    weights = probes.connection_weights(model)
+    # A reader's weights are compared with each other: batch norm undoes their common scale.
+    totals: dict[tuple[int, int], list[float]] = {}
+    for (block, _, reader), weight in weights.items():
+        totals.setdefault((block, reader), []).append(weight)
+    share = {c: weight / max(totals[c[0], c[2]]) for c, weight in weights.items()}
+    distant = sorted((c for c in weights if c[1] < c[2]), key=share.__getitem__)
+    quarter = len(distant) // 4
+    groups = {
+        "none": [],
+        "weakest": distant[:quarter],
+        "strongest": distant[len(distant) - quarter :],
+        "distant": distant,
+    }
+    return {
+        "connections": [list(connection) for connection in weights],
+        "weight": list(share.values()),
+        "cut_loss": [probes.cut_connections(model, x, y, [c])["loss"] for c in weights],
+        "groups": {name: probes.cut_connections(model, x, y, cut) for name, cut in groups.items()},
+    }
+
+
 MEASUREMENTS = {
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
-    "gates": Measurement(_gates, examples=10_000, every_epoch=False),
+    "gates": Measurement(_gates, examples=10_000),
+    "responses": Measurement(_responses, examples=1000),
+    "reuse": Measurement(_reuse, examples=500),
+    "views": Measurement(_views, examples=2500, split="test"),
 }

@@ -90,12 +90,11 @@ class Run:
         return [member for member, loss in enumerate(losses) if math.isfinite(loss)]
 
     def _measure(self, *, every_epoch: bool) -> None:
-        x, y = self.task.splits["train"]
         for name in self.configs[0].measure:
             measurement = MEASUREMENTS[name]
             if measurement.every_epoch != every_epoch:
                 continue
-            count = measurement.examples
+            (x, y), count = self.task.splits[measurement.split], measurement.examples
             for model, measured in zip(self.trainer.members(), self.measured, strict=True):
                 with seeded(self.configs[0].seed, self.trainer.device):
                     result = measurement.take(cast(Network, model), x[:count], y[:count])

@@ -1,0 +1,184 @@
+"""Chapter 3: what a shortcut may do to its input, and what may follow the addition."""
+
+from dataclasses import replace
+from itertools import product
+from statistics import fmean
+from typing import Any
+
+from skipnb.datasets import Data
+from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.degradation import SHORT_RECIPE, live_size, paper_size
+from skipnb.experiments.experiment import Experiment
+from skipnb.models.variants import ORDERS, SHORTCUTS
+from skipnb.training import Config
+
+CHAPTER = "03-residual-algebra"
+ABLATIONS: list[dict[str, Any]] = [
+    {"shortcut": shortcut} | ({"gate_bias": bias} if shortcut.endswith("gate") else {})
+    for shortcut in SHORTCUTS
+    for bias in ((0, -6) if shortcut.endswith("gate") else (None,))
+]
+
+
+def _run(scale: str, model: str, depth: int, seed: int, **options: Any) -> Config:
+    if scale == "laptop":
+        data = Data("cifar10", train=10_000, test=2500, size=16)
+        recipe = replace(SHORT_RECIPE, epochs=6, batch_size=64)
+        return Config(model, {"depth": depth, "width": 8} | options, data, recipe, seed=seed)
+    base = paper_size(depth, "A", seed) if scale == "paper" else live_size(depth, "A", epochs=2)
+    shared = {name: value for name, value in base.options.items() if name != "shortcut"}
+    return replace(base, model=model, options=shared | options, measure=())
+
+
+def _options(scale: str) -> list[Config]:
+    depths = {"live": [14], "laptop": (8, 20, 56), "paper": (20, 56, 110)}[scale]
+    grid = product(depths, ("none", "A", "B", "C"), range(1 if scale == "live" else 3))
+    runs = (_run(scale, "cifar_resnet", d, seed, shortcut=option) for d, option, seed in grid)
+    return [replace(run, measure=("responses",)) for run in runs]
+
+
+def _ablations(scale: str) -> list[Config]:
+    if scale == "live":
+        arms = ("identity", "both-scaled", "projected")
+        return [_run(scale, "resnet_variant", 32, 0, shortcut=arm) for arm in arms]
+    depth, seeds = (56, 3) if scale == "laptop" else (110, 5)
+    grid = product(ABLATIONS, range(seeds))
+    return [_run(scale, "resnet_variant", depth, seed, **arm) for arm, seed in grid]
+
+
+def _orders(scale: str) -> list[Config]:
+    depths, seeds = {"live": ([20], 1), "laptop": ((20, 110), 3), "paper": ((20, 110), 5)}[scale]
+    grid = product(depths, ORDERS, range(seeds))
+    return [_run(scale, "resnet_variant", d, seed, order=order) for d, order, seed in grid]
+
+
+OPTIONS = Experiment(
+    name="shortcut-options",
+    chapter=CHAPTER,
+    question="Should a shortcut pad, project where it must, or project everywhere?",
+    grid=_options,
+    cost={"live": "10 s", "laptop": "8 min", "paper": "hours"},
+    arms=("shortcut", "depth"),
+)
+ABLATION = Experiment(
+    name="shortcut-ablations",
+    chapter=CHAPTER,
+    question="Does scaling, gating, projecting or dropping the shortcut beat leaving it alone?",
+    grid=_ablations,
+    cost={"live": "15 s", "laptop": "15 min", "paper": "a day"},
+    arms=("shortcut", "gate_bias"),
+)
+ORDER = Experiment(
+    name="activation-orders",
+    chapter=CHAPTER,
+    question="Where should the batch norms and ReLUs stand?",
+    grid=_orders,
+    cost={"live": "15 s", "laptop": "15 min", "paper": "a day"},
+    arms=("depth", "order"),
+)
+EXPERIMENTS = (OPTIONS, ABLATION, ORDER)
+
+
+def _response(**settings: Any) -> Quantity:
+    return lambda runs: fmean(runs.where(**settings)[0].measured["responses"]["std"])
+
+
+def _against_identity(name: str, what: str, figure: str, **arm: Any) -> Claim:
+    return Claim(
+        id=f"identity-beats-{name}",
+        experiment=ABLATION,
+        statement=f"{what} raises a deep residual network's test error.",
+        paper=f"He et al. 2016, Table 1: {figure} against 6.61% ({_PROTOCOL}).",
+        larger=("altered", final("test_error", **arm)),
+        smaller=("identity", final("test_error", shortcut="identity")),
+    )
+
+
+def _order(name: str, statement: str, figures: str, worse: str, better: str) -> Claim:
+    return Claim(
+        id=name,
+        experiment=ORDER,
+        statement=f"At 110 layers, {statement}.",
+        paper=f"He et al. 2016, Table 2: {figures} ({_PROTOCOL}).",
+        larger=(worse, final("test_error", depth=110, order=worse)),
+        smaller=(better, final("test_error", depth=110, order=better)),
+    )
+
+
+_PROTOCOL = "ResNet-110, CIFAR-10, augmented, 64,000 steps, median of five"
+_RESPONSES = "He et al. 2015a, Figure 7: {}; curves only (CIFAR-10, augmented, 64,000 steps)."
+CLAIMS = (
+    Claim(
+        id="projection-beats-padding",
+        experiment=OPTIONS,
+        statement="At 20 layers, projecting where the shape changes (B) gives a lower test error "
+        "than padding with zeros (A).",
+        paper="He et al. 2015a, Table 3: 24.52% against 25.03% (ResNet-34, ImageNet validation, "
+        "top-1, ten crops).",
+        larger=("A", final("test_error", depth=20, shortcut="A")),
+        smaller=("B", final("test_error", depth=20, shortcut="B")),
+    ),
+    Claim(
+        id="residual-responses-smaller",
+        experiment=OPTIONS,
+        statement="At 56 layers, a residual network's layers respond less strongly, on average, "
+        "than a plain network's.",
+        paper=_RESPONSES.format("generally smaller"),
+        larger=("plain-56", _response(depth=56, shortcut="none")),
+        smaller=("ResNet-56", _response(depth=56, shortcut="A")),
+        unit="ratio",
+    ),
+    Claim(
+        id="deeper-responses-smaller",
+        experiment=OPTIONS,
+        statement="The layers of a 56-layer residual network respond less strongly, on average, "
+        "than those of a 20-layer one.",
+        paper=_RESPONSES.format("smaller with depth"),
+        larger=("ResNet-20", _response(depth=20, shortcut="A")),
+        smaller=("ResNet-56", _response(depth=56, shortcut="A")),
+        unit="ratio",
+    ),
+    _against_identity(
+        "halving", "Halving both shortcut and branch", "12.35%", shortcut="both-scaled"
+    ),
+    _against_identity(
+        "gating",
+        "A highway gate with bias −6",
+        "8.70%",
+        shortcut="exclusive-gate",
+        gate_bias=-6,
+    ),
+    _against_identity(
+        "projection", "A 1×1 convolution on every shortcut", "12.22%", shortcut="projected"
+    ),
+    _against_identity("dropout", "Dropout on the shortcut", "above 20%", shortcut="dropout"),
+    Claim(
+        id="open-shortcut-gate-wins",
+        experiment=ABLATION,
+        statement="A gate on the shortcut alone does better if it starts as nearly the identity.",
+        paper=f"He et al. 2016, Table 1: 6.91% from bias −6, 12.86% from 0 ({_PROTOCOL}).",
+        larger=("bias 0", final("test_error", shortcut="shortcut-gate", gate_bias=0)),
+        smaller=("bias −6", final("test_error", shortcut="shortcut-gate", gate_bias=-6)),
+    ),
+    _order(
+        "preactivation-wins",
+        "full pre-activation gives a lower test error than the original block",
+        "6.37% against 6.61%",
+        "original",
+        "full-preactivation",
+    ),
+    _order(
+        "late-normalisation-hurts",
+        "batch normalisation after the addition raises the test error",
+        "8.17% against 6.61%",
+        "bn-after-addition",
+        "original",
+    ),
+    _order(
+        "one-signed-branch-hurts",
+        "a ReLU before the addition raises the test error",
+        "7.84% against 6.61%",
+        "relu-before-addition",
+        "original",
+    ),
+)

@@ -1,0 +1,117 @@
+"""The networks of Huang, Liu, van der Maaten and Weinberger (2017): the merge concatenates."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from skipnb.errors import OptionError, require_choice, require_counts
+from skipnb.models.blocks import Block, Concat, Network
+from skipnb.models.layers import blocks_per_stage, bn_relu, classifier, conv, imagenet_stem
+from skipnb.models.recompute import recomputed
+
+_IMAGENET = {
+    121: (32, (6, 12, 24, 16)),
+    161: (48, (6, 12, 36, 24)),
+    169: (32, (6, 12, 32, 32)),
+    201: (32, (6, 12, 48, 32)),
+}
+
+
+def cifar_densenet(
+    depth: int,
+    *,
+    growth_rate: int = 12,
+    bc: bool = True,
+    bottleneck: bool | None = None,
+    compression: float | None = None,
+    in_channels: int = 3,
+    num_classes: int = 10,
+    checkpoint: bool = False,
+) -> Network:
+    """Three dense blocks of n layers: depth = 3n + 4, or 6n + 4 with bottlenecks.
+
+    `bc` switches on both the bottleneck (B) and a `compression` of 0.5 (C). Give either of those
+    to have one without the other.
+    """
+    require_counts(growth_rate=growth_rate, in_channels=in_channels, num_classes=num_classes)
+    bottleneck = bc if bottleneck is None else bottleneck
+    compression = (0.5 if bc else 1.0) if compression is None else compression
+    if not 0 < compression <= 1:
+        raise OptionError(f"compression must be above 0 and at most 1, not {compression!r}.")
+    n = blocks_per_stage(depth, 6 if bottleneck else 3, 4)
+    width = 2 * growth_rate if bottleneck and compression < 1 else 16
+    stem = conv(in_channels, width, 3)
+    body, channels = _body(width, (n, n, n), growth_rate, bottleneck, compression, checkpoint)
+    return Network(stem, body, _head(channels, num_classes))
+
+
+def imagenet_densenet(depth: int, *, num_classes: int = 1000, checkpoint: bool = False) -> Network:
+    """DenseNet-121, 161, 169 or 201, all of them BC."""
+    require_choice("depth", depth, _IMAGENET)
+    require_counts(num_classes=num_classes)
+    growth_rate, layers = _IMAGENET[depth]
+    stem = imagenet_stem(2 * growth_rate)
+    body, channels = _body(2 * growth_rate, layers, growth_rate, True, 0.5, checkpoint)
+    return Network(stem, body, _head(channels, num_classes))
+
+
+class DenseBlock(nn.Sequential):
+    """Blocks that concatenate. With `checkpoint`, training keeps each new feature map only once.
+
+    Otherwise every layer keeps its own joined and normalised copy of all the maps before it, and
+    memory grows with the square of the depth (Pleiss et al., 2017).
+    """
+
+    checkpoint = False
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.checkpoint and torch.is_grad_enabled()):
+            return super().forward(input)
+        features = [input]
+        for layer in self:
+            features.append(recomputed(_Joining(layer.branch), *features))
+        return torch.cat(features, 1)
+
+
+class _Joining(nn.Module):
+    def __init__(self, branch: nn.Module) -> None:
+        super().__init__()
+        self.branch = branch
+
+    def forward(self, *features: Tensor) -> Tensor:
+        return self.branch(torch.cat(features, 1))
+
+
+def _body(
+    channels: int,
+    stages: Sequence[int],
+    growth_rate: int,
+    bottleneck: bool,
+    compression: float,
+    checkpoint: bool,
+) -> tuple[list[nn.Module], int]:
+    body: list[nn.Module] = []
+    for count in stages:
+        if body:
+            kept = max(1, int(channels * compression))
+            narrow = nn.Sequential(*bn_relu(channels), conv(channels, kept, 1))
+            body.append(Block(narrow, after=nn.AvgPool2d(2)))
+            channels = kept
+        dense = DenseBlock()
+        dense.checkpoint = checkpoint
+        for _ in range(count):
+            dense.append(Block(_branch(channels, growth_rate, bottleneck), nn.Identity(), Concat()))
+            channels += growth_rate
+        body.append(dense)
+    return body, channels
+
+
+def _branch(inputs: int, growth_rate: int, bottleneck: bool) -> nn.Sequential:
+    inner = 4 * growth_rate if bottleneck else inputs
+    narrow = [*bn_relu(inputs), conv(inputs, inner, 1)] if bottleneck else []
+    return nn.Sequential(*narrow, *bn_relu(inner), conv(inner, growth_rate, 3))
+
+
+def _head(channels: int, num_classes: int) -> nn.Sequential:
+    return nn.Sequential(*bn_relu(channels), *classifier(channels, num_classes))

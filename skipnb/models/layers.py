@@ -1,0 +1,43 @@
+"""Pieces that the convolutional families share."""
+
+from torch import nn
+
+from skipnb.errors import OptionError, require_counts
+
+
+def conv(inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = False) -> nn.Conv2d:
+    """He-initialised, and padded so that only the stride changes the image's size."""
+    layer = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=bias)
+    nn.init.kaiming_normal_(layer.weight)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+def conv_bn(inputs: int, outputs: int, size: int, stride: int = 1) -> list[nn.Module]:
+    return [conv(inputs, outputs, size, stride), nn.BatchNorm2d(outputs)]
+
+
+def bn_relu(channels: int) -> list[nn.Module]:
+    return [nn.BatchNorm2d(channels), nn.ReLU()]
+
+
+def imagenet_stem(outputs: int) -> nn.Sequential:
+    """Quarters the image's side before any block sees it."""
+    return nn.Sequential(*conv_bn(3, outputs, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, padding=1))
+
+
+def classifier(channels: int, num_classes: int) -> nn.Sequential:
+    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, num_classes))
+
+
+def blocks_per_stage(depth: int, step: int, others: int) -> int:
+    """The n of a network whose depth is step·n + others."""
+    require_counts(depth=depth)
+    n, remainder = divmod(depth - others, step)
+    if remainder or n < 1:
+        below = step * max(n, 1) + others
+        raise OptionError(
+            f"depth must be {step}n + {others}, such as {below} or {below + step}, not {depth}."
+        )
+    return n

@@ -1,0 +1,37 @@
+"""A classifier's answers when it may look at each image more than once."""
+
+import copy
+from itertools import product
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from skipnb.errors import OptionError
+
+SCALES = (0.875, 1.0, 1.125, 1.25, 1.5)
+
+
+@torch.no_grad()
+def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
+    """Class probabilities from "one-crop", and their means over "ten-crops" and "five-scales".
+
+    The crops are the centre and corners of the image padded as in training. Crops and scales are
+    each seen mirrored too.
+    """
+    if x.ndim != 4:
+        raise OptionError("Crops and scales need images, not flat rows: use Data(flat=False).")
+    model = copy.deepcopy(model).eval()
+
+    def predict(images: Tensor) -> Tensor:
+        return torch.cat([model(part).softmax(1) for part in images.split(128)])
+
+    def mean_over(views: list[Tensor]) -> Tensor:
+        return torch.stack([predict(v) for view in views for v in (view, view.flip(3))]).mean(0)
+
+    (height, width), shift = x.shape[2:], x.shape[3] // 8
+    padded = F.pad(x, [shift] * 4)
+    corners = product((0, 2 * shift), repeat=2)
+    crops = [x, *(padded[:, :, top : top + height, left : left + width] for top, left in corners)]
+    scaled = [F.interpolate(x, scale_factor=scale, mode="bilinear") for scale in SCALES]
+    return {"one-crop": predict(x), "ten-crops": mean_over(crops), "five-scales": mean_over(scaled)}

@@ -1,0 +1,24 @@
+"""How strongly each layer of a branch answers its input (He et al., 2015, Figure 7)."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from skipnb.errors import OptionError
+from skipnb.models import Block
+
+
+@torch.no_grad()
+def layer_responses(model: nn.Module, x: Tensor) -> list[float]:
+    """The standard deviation of what each batch norm in a branch puts out, in evaluation mode."""
+    model = copy.deepcopy(model).eval()
+    responses: list[float] = []
+    for block in model.modules():
+        for layer in block.branch.modules() if isinstance(block, Block) else ():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.register_forward_hook(lambda _, __, y: responses.append(y.std().item()))
+    model(x)
+    if not responses:
+        raise OptionError("This probe needs blocks with batch normalisation in their branches.")
+    return responses

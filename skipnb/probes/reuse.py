@@ -1,0 +1,78 @@
+"""Which earlier features each layer of a DenseNet reads, and what is lost when it cannot.
+
+In a dense block, source 0 is the block's input and source s is what layer s added. Reader r is
+layer r + 1, and the last reader is the transition or classifier that follows the block.
+"""
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from skipnb.errors import OptionError
+from skipnb.models import Network
+from skipnb.models.densenet import DenseBlock
+
+Connection = tuple[int, int, int]  # dense block, source, reader
+
+
+@dataclass(frozen=True)
+class _Reading:
+    channels: slice
+    activation: nn.Module  # what the reader's weights see
+    weight: Tensor
+
+
+def connection_weights(model: Network) -> dict[Connection, float]:
+    """The mean absolute weight that each reader gives each source (Huang et al., Figure 5)."""
+    readings = _readings(model)
+    return {c: r.weight[:, r.channels].abs().mean().item() for c, r in readings.items()}
+
+
+@torch.no_grad()
+def cut_connections(
+    model: Network, x: Tensor, y: Tensor, connections: Iterable[Connection]
+) -> dict[str, float]:
+    """The "loss" and "error" when these readers get only each channel's mean from these sources.
+
+    Zeros would also shift what the next batch norm expects, and so overstate the damage.
+    """
+    model = copy.deepcopy(model).eval()
+    readings = _readings(model)
+    for connection in connections:
+        if connection not in readings:
+            raise OptionError(f"This network has no connection {connection}.")
+        reading = readings[connection]
+
+        def silence(_: nn.Module, __: object, seen: Tensor, part: slice = reading.channels) -> None:
+            seen[:, part] = seen[:, part].mean((0, 2, 3), keepdim=True)
+
+        reading.activation.register_forward_hook(silence)
+    logits = model(x)
+    error = (logits.argmax(1) != y).float().mean()
+    return {"loss": F.cross_entropy(logits, y).item(), "error": error.item()}
+
+
+def _readings(model: Network) -> dict[Connection, _Reading]:
+    parts = [*model.body, model.head]
+    blocks = [(a, b) for a, b in zip(parts, parts[1:], strict=False) if isinstance(a, DenseBlock)]
+    if not blocks:
+        raise OptionError("This probe needs a DenseNet.")
+    readings = {}
+    for index, (block, follower) in enumerate(blocks):
+        edges = [0]
+        for reader, module in enumerate([*block, follower]):
+            weight = next(_of_kind(module, nn.Conv2d, nn.Linear)).get_parameter("weight").detach()
+            edges.append(weight.shape[1])
+            for source in range(reader + 1):
+                channels = slice(edges[source], edges[source + 1])
+                activation = next(_of_kind(module, nn.ReLU))
+                readings[index, source, reader] = _Reading(channels, activation, weight)
+    return readings
+
+
+def _of_kind(module: nn.Module, *kinds: type) -> Iterator[nn.Module]:
+    return (child for child in module.modules() if isinstance(child, kinds))
