@@ -7,7 +7,7 @@ from helpers import ROOT, python
 LEVELS = [
     {"errors", "files", "progress"},
     {"models", "datasets"},
-    {"probes"},
+    {"probes", "segmentation"},
     {"training"},
     {"experiments", "exercises", "views", "lab"},
     {"cli", "__init__", "__main__"},

@@ -1,4 +1,4 @@
-"""Cut the shipped samples from the full sets: python data/samples/make.py"""
+"""Cut the two shipped excerpts from the full sets: python data/samples/make.py"""
 
 from pathlib import Path
 

@@ -1,6 +1,19 @@
-"""Real images: the samples that ship with the book, and full sets on request."""
+"""Real images: the samples that ship with the book, full sets on request, and the reader's own."""
 
 from skipnb.datasets.fetch import download
 from skipnb.datasets.images import Data, Images, load
+from skipnb.datasets.microscopy import load_splits
+from skipnb.datasets.pictures import read_image
+from skipnb.datasets.segmentation import Segmentation, Splits, load_segmentation
 
-__all__ = ["Data", "Images", "download", "load"]
+__all__ = [
+    "Data",
+    "Images",
+    "Segmentation",
+    "Splits",
+    "download",
+    "load",
+    "load_segmentation",
+    "load_splits",
+    "read_image",
+]

@@ -1,16 +1,14 @@
 """Download a full data set. Nothing reaches its folder until every file has been checked."""
 
-import gzip
-import hashlib
 import http.client
-import shutil
 import tarfile
 import tempfile
 import urllib.request
+import zipfile
 import zlib
 from pathlib import Path
 
-from skipnb.datasets.sources import SOURCES, Source
+from skipnb.datasets.sources import SOURCES, ZIPPED, Source, ZippedSource
 from skipnb.errors import SkipnbError, require_choice
 from skipnb.files import cannot_write, downloads_folder
 from skipnb.progress import progress_bar
@@ -21,29 +19,32 @@ def download(name: str, *, mirror: str | None = None) -> Path:
 
     `mirror` is an address that serves the same archives as the official one.
     """
-    require_choice("data set", name, SOURCES)
-    source, folder = SOURCES[name], _folder(name)
-    if not _unsound_files(source, folder):
+    source, folder = _source(name), _folder(name)
+    if not source.unsound_files(folder):
         return folder
     address = (mirror or source.address).rstrip("/")
     way_out = f"Try again, name another address with --mirror, or unpack the files into {folder}."
     try:
         downloads_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=downloads_folder()) as temporary:
-            scratch = Path(temporary)
+            scratch, unpacked = Path(temporary), Path(temporary) / "unpacked"
+            unpacked.mkdir()
             for archive in source.archives:
                 url = f"{address}/{archive}"
                 try:
                     _fetch(url, scratch / archive)
-                    _unpack(scratch / archive, source)
+                    source.unpack(scratch / archive, unpacked)
                 except _TRANSFER_ERRORS as error:
                     cause = getattr(error, "reason", error)
                     raise SkipnbError(f"Could not download {url}: {cause}. {way_out}") from error
-            if wrong := _unsound_files(source, scratch):
-                raise SkipnbError(f"{wrong[0]} from {address} fails its checksum. {way_out}")
+            if wrong := source.unsound_files(unpacked):
+                fault = "fails its checksum" if (unpacked / wrong[0]).exists() else "is missing"
+                raise SkipnbError(f"{wrong[0]} from {address} {fault}. {way_out}")
             folder.mkdir(parents=True, exist_ok=True)
-            for file in source.checksums:
-                (scratch / file).replace(folder / file)
+            for entry in unpacked.iterdir():
+                if (folder / entry.name).is_dir():  # left by a download that was cut short
+                    (folder / entry.name).replace(scratch / entry.name)
+                entry.replace(folder / entry.name)
     except OSError as error:
         raise cannot_write(folder, error) from error
     return folder
@@ -52,7 +53,7 @@ def download(name: str, *, mirror: str | None = None) -> Path:
 def locate(name: str) -> Path:
     """The folder of a set that is already here and sound. Never touches the network."""
     folder = _folder(name)
-    if wrong := _unsound_files(SOURCES[name], folder):
+    if wrong := _source(name).unsound_files(folder):
         state = "is damaged" if (folder / wrong[0]).exists() else "is missing"
         raise SkipnbError(
             f"This needs the full {name} set, and {folder / wrong[0]} {state}. "
@@ -67,23 +68,18 @@ _TRANSFER_ERRORS = (
     ValueError,
     http.client.HTTPException,
     tarfile.TarError,
+    zipfile.BadZipFile,
     zlib.error,
 )
 
 
+def _source(name: str) -> Source | ZippedSource:
+    require_choice("data set", name, [*SOURCES, *ZIPPED])
+    return SOURCES[name] if name in SOURCES else ZIPPED[name]
+
+
 def _folder(name: str) -> Path:
-    return downloads_folder() / name / SOURCES[name].subfolder
-
-
-def _unsound_files(source: Source, folder: Path) -> list[str]:
-    def digest(path: Path) -> str:
-        return hashlib.new(source.algorithm, path.read_bytes(), usedforsecurity=False).hexdigest()
-
-    return [
-        name
-        for name, expected in source.checksums.items()
-        if not (folder / name).is_file() or digest(folder / name) != expected
-    ]
+    return downloads_folder() / name / _source(name).subfolder
 
 
 def _fetch(url: str, path: Path) -> None:
@@ -94,16 +90,3 @@ def _fetch(url: str, path: Path) -> None:
                 bar.update(file.write(chunk))
         if file.tell() < size:
             raise EOFError(f"the transfer stopped after {file.tell():,} of {size:,} bytes")
-
-
-def _unpack(archive: Path, source: Source) -> None:
-    if not archive.name.endswith(".tar.gz"):
-        with gzip.open(archive) as packed, archive.with_suffix("").open("wb") as file:
-            shutil.copyfileobj(packed, file)
-        return
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            # Only the expected names are written, so an archive cannot choose a path.
-            name = Path(member.name).name
-            if name in source.checksums and member.isfile() and (data := tar.extractfile(member)):
-                archive.with_name(name).write_bytes(data.read())

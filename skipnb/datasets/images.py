@@ -9,11 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from skipnb.datasets.fetch import locate
-from skipnb.datasets.sources import SOURCES
+from skipnb.datasets.sources import SOURCES, ZIPPED
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import SAMPLES
 
-NAMES = ("mnist-sample", "fashion-mnist-sample", *SOURCES)
+WITH_MASKS = ("nuclei-sample", *ZIPPED)
+NAMES = ("mnist-sample", "fashion-mnist-sample", *SOURCES, *WITH_MASKS)
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,12 @@ class Data:
         require_choice("normalisation", self.normalise, ("pixel-mean", "contrast"))
         counts = {"train": self.train, "test": self.test, "size": self.size}
         require_counts(**{name: count for name, count in counts.items() if count is not None})
+        if self.has_masks and (self.size or self.flat or self.normalise != "pixel-mean"):
+            raise OptionError(f"{self.name} has masks, and takes only `train` and `test`.")
+
+    @property
+    def has_masks(self) -> bool:
+        return self.name in WITH_MASKS
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ def load(data: Data | str) -> Images:
 
 @lru_cache(maxsize=2)
 def load_shared(data: Data) -> Images:
+    if data.has_masks:
+        raise OptionError(f"{data.name} has masks, not a label an image. Use load_splits.")
     train_x, train_y = _split(data, "train", data.train)
     test_x, test_y = _split(data, "test", data.test)
     # The statistics come from the training images alone.

@@ -1,5 +1,11 @@
 """The full data sets: where they come from, and how their files are laid out."""
 
+import gzip
+import hashlib
+import re
+import shutil
+import tarfile
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +23,49 @@ class Source:
     checksums: dict[str, str]  # of the unpacked files, by name
     read: Callable[[Path, str], Arrays]  # from the folder and the split, "train" or "test"
     subfolder: str = ""
+
+    def unpack(self, archive: Path, folder: Path) -> None:
+        if not archive.name.endswith(".tar.gz"):
+            with gzip.open(archive) as packed, (folder / archive.stem).open("wb") as file:
+                shutil.copyfileobj(packed, file)
+            return
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                # Only the expected names are written, so an archive cannot choose a path.
+                name = Path(member.name).name
+                if name in self.checksums and member.isfile() and (data := tar.extractfile(member)):
+                    (folder / name).write_bytes(data.read())
+
+    def unsound_files(self, folder: Path) -> list[str]:
+        def digest(path: Path) -> str:
+            return hashlib.new(self.algorithm, path.read_bytes(), usedforsecurity=False).hexdigest()
+
+        return [
+            name
+            for name, expected in self.checksums.items()
+            if not (folder / name).is_file() or digest(folder / name) != expected
+        ]
+
+
+@dataclass(frozen=True)
+class ZippedSource:
+    """A set with no published checksums. The zip's own are checked, and its files are counted."""
+
+    address: str
+    archives: tuple[str, ...]
+    members: str  # a regular expression for the ends of the paths to unpack
+    least: dict[str, int]  # how many files each pattern must find
+    subfolder: str = ""
+
+    def unpack(self, archive: Path, folder: Path) -> None:
+        with zipfile.ZipFile(archive) as packed:
+            for name in packed.namelist():
+                if match := re.search(f"(?:^|/)({self.members})$", name):
+                    (folder / match[1]).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / match[1]).write_bytes(packed.read(name))
+
+    def unsound_files(self, folder: Path) -> list[str]:
+        return [name for name, count in self.least.items() if len(list(folder.glob(name))) < count]
 
 
 def _read_idx(folder: Path, split: str) -> Arrays:
@@ -70,5 +119,19 @@ SOURCES = {
         },
         _read_cifar,
         subfolder="cifar-10-batches-bin",
+    ),
+}
+ZIPPED = {
+    "isbi2012": ZippedSource(
+        "https://downloads.imagej.net/",
+        ("ISBI-2012-challenge.zip",),
+        r"train-(?:volume|labels)\.tif",
+        {"train-volume.tif": 1, "train-labels.tif": 1},
+    ),
+    "dsb2018": ZippedSource(
+        "https://data.broadinstitute.org/bbbc/BBBC038/",
+        ("stage1_train.zip",),
+        r"\w+/(?:images|masks)/\w+\.png",
+        {"*/images/*.png": 150, "*/masks": 150},
     ),
 }

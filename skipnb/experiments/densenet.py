@@ -71,7 +71,7 @@ def _cut(group: str) -> Quantity:
 
 
 def _weight(runs: Records, *, from_transition: bool) -> float:
-    """Mean weight in the second and third blocks, over the readers that have both kinds of source."""
+    """Mean weight in the second and third blocks, over readers with both kinds of source."""
     reuse = runs[0].measured["reuse"]
     block, source, reader = np.transpose(reuse["connections"])
     chosen = (block > 0) & (reader > 0) & ((source == 0) == from_transition)
@@ -83,16 +83,16 @@ CLAIMS = (
     Claim(
         id="densenet-saves-parameters",
         experiment=COMPARISON,
-        statement="With about equal parameters, a DenseNet-BC has a lower test error than a ResNet.",
-        paper=f"Huang et al. 2017, Table 2: 4.51% with 0.8 million parameters ({_PROTOCOL}), against "
-        "5.46% with 1.7 million for the pre-activation ResNet-164 under its own, shorter recipe.",
+        statement="At about equal parameters, a DenseNet-BC has a lower test error than a ResNet.",
+        paper=f"Huang et al. 2017, Table 2: 4.51% with 0.8 million parameters ({_PROTOCOL}), "
+        "against 5.46% with 1.7 million for the pre-activation ResNet-164 (a shorter recipe).",
         larger=("ResNet", _size(RESIDUAL, 1)),
         smaller=("DenseNet", _size(DENSE, 1)),
     ),
     Claim(
         id="densenet-saves-work",
         experiment=COMPARISON,
-        statement="With about equal multiply-adds, a DenseNet-BC has a lower test error than a "
+        statement="At about equal multiply-adds, a DenseNet-BC has a lower test error than a "
         "ResNet.",
         paper="Huang et al. 2017, Figure 3: lower at equal multiply-adds; curves only (ImageNet "
         "validation, top-1, one crop).",

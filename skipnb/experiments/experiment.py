@@ -60,6 +60,7 @@ class Experiment:
                     "training loss": _spread(best.final("train_loss"), ".3g"),
                     "training error %": _spread(100 * best.final("train_error"), ".1f"),
                     "test error %": _spread(100 * best.final("test_error"), ".1f"),
+                    **_mask_scores(best),
                     "seeds": str(len(best)),
                     "diverged": f"{sum(run.diverged for run in runs)} of {len(runs)}",
                 }
@@ -78,6 +79,14 @@ class Experiment:
 
     def folder(self, scale: str, root: Path | str) -> Path:
         return Path(root).expanduser() / self.name / scale
+
+
+def _mask_scores(runs: Records) -> dict[str, str]:
+    scores = [run.measured["masks"]["single"] for run in runs if "masks" in run.measured]
+    names = {"IoU %": "iou", "background IoU %": "background_iou"} if scores else {}
+    return {
+        k: _spread(100 * np.array([s[name] for s in scores]), ".1f") for k, name in names.items()
+    }
 
 
 def _spread(values: np.ndarray, style: str) -> str:

@@ -6,8 +6,10 @@ from skipnb.models.highway_conv import highway_convnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
 from skipnb.models.preact import preact_resnet
 from skipnb.models.resnet import cifar_resnet, imagenet_resnet
+from skipnb.models.unet import unet
 from skipnb.models.variants import resnet_variant
 from skipnb.models.vgg import vgg
+from skipnb.models.window import window_classifier
 
 __all__ = [
     "Add",
@@ -26,5 +28,7 @@ __all__ = [
     "preact_resnet",
     "resnet_variant",
     "shortcut_mlp",
+    "unet",
     "vgg",
+    "window_classifier",
 ]

@@ -27,6 +27,8 @@ MODELS: dict[str, Callable[..., models.Network]] = {
     "preact_resnet": models.preact_resnet,
     "resnet_variant": models.resnet_variant,
     "shortcut_mlp": models.shortcut_mlp,
+    "unet": models.unet,
+    "window_classifier": models.window_classifier,
 }
 
 
@@ -45,15 +47,22 @@ class Recipe:
     decay: float = 0.1
     milestones: tuple[float, ...] = ()  # fractions of the run
     warmup_steps: int = 0  # taken at a tenth of the rate, as for ResNet-110
-    augment: bool = False  # shift by up to an eighth of the side, and mirror
+    augment: bool = False  # shift by up to an eighth of the side (a tile: turn it), and mirror
+    # For segmentation only:
+    tile: int = 64  # the side of the scored square, rounded up to one that the network gives
+    elastic: float = 0.0  # the standard deviation, in pixels, of a 3×3 grid of displacements
+    border_weight: float = 0.0  # w₀ of the weight map
+    balance: bool = False  # whether the weight map evens out the classes
 
     def __post_init__(self) -> None:
         if (self.epochs is None) == (self.steps is None):
             raise OptionError("Give a recipe either epochs or steps.")
         length = "epochs" if self.steps is None else "steps"
-        require_counts(batch_size=self.batch_size, **{length: getattr(self, length)})
+        require_counts(
+            batch_size=self.batch_size, tile=self.tile, **{length: getattr(self, length)}
+        )
         require_choice("schedule", self.schedule, ("constant", "one-cycle", "exponential", "steps"))
-        for name in ("lr", "momentum", "weight_decay", "decay"):
+        for name in ("lr", "momentum", "weight_decay", "decay", "elastic", "border_weight"):
             value = getattr(self, name)
             if not 0 <= value < math.inf:
                 raise OptionError(f"{name} must be finite and not negative, not {value!r}.")

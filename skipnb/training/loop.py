@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skipnb.datasets import Data, Images, load
+from skipnb.datasets import Data, Images, Segmentation, Splits, load, load_splits
 from skipnb.progress import progress_bar
 from skipnb.training import graphs, stacks
 from skipnb.training.config import Recipe, seeded
 from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
 from skipnb.training.memory import tune_allocator
 from skipnb.training.tasks import Classification, Task
+from skipnb.training.tile_task import Tiles
 
 Scores = dict[str, list[float]]
 
@@ -158,22 +159,33 @@ class Trainer:
             return graphs.capture(self.step, self.state().values())
 
 
+def task_for(data: Images | Splits, model: nn.Module, recipe: Recipe, device: torch.device) -> Task:
+    if isinstance(data, Splits):
+        return Tiles(data, model, recipe, device)
+    return Classification(data, device, augment=recipe.augment)
+
+
 def fit(
     model: nn.Module,
-    data: Data | Images | str,
+    data: Data | Images | Segmentation | Splits | str,
     recipe: Recipe,
     *,
     seed: int = 0,
     device: str | None = None,
     progress: bool = True,
 ) -> dict[str, list[float]]:
-    """Train your own classifier in place, and return its curves by epoch. Stores nothing.
+    """Train your own network in place, and return its curves by epoch. Stores nothing.
 
-    The model ends where it started (on the CPU, say), in evaluation mode.
+    The model ends where it started (on the CPU, say), in evaluation mode. Of a `Segmentation`, a
+    fifth is held out for the test curves.
     """
     home, chosen = next(model.parameters()).device, pick_device(device)
-    images = data if isinstance(data, Images) else load(data)
-    task = Classification(images, chosen, augment=recipe.augment)
+    data = Data(data) if isinstance(data, str) else data
+    if isinstance(data, Data):
+        data = load_splits(data) if data.has_masks else load(data)
+    task = task_for(
+        data.hold_out() if isinstance(data, Segmentation) else data, model, recipe, chosen
+    )
     trainer = Trainer([model], [recipe], task, seed=seed, device=chosen, familiar=False)
     curves: dict[str, list[float]] = {}
     try:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from torch import Tensor
 
-from skipnb import probes
+from skipnb import probes, segmentation
 from skipnb.models import Network
+from skipnb.models.segmenter import Segmenter
 
 
 @dataclass(frozen=True)
 class Measurement:
-    take: Callable[[Network, Tensor, Tensor], dict[str, Any]]
+    take: Callable[[Any, Any, Any], dict[str, Any]]  # from the model, inputs and targets
     examples: int  # the first so many of the split
     every_epoch: bool = False  # before training and after each epoch; otherwise only at the end
     split: str = "train"
@@ -65,9 +67,21 @@ def _reuse(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     }
 
 
+def _masks(model: Segmenter, images: list[Tensor], masks: list[Tensor]) -> dict[str, Any]:
+    """Each score's mean over the images, from a single view and from four rotations."""
+    measured = {}
+    for name, rotations in (("single", False), ("rotated", True)):
+        answers = (segmentation.predict(model, i, tile=512, rotations=rotations) for i in images)
+        guesses = (probabilities.max(0).indices for probabilities in answers)
+        scores = list(map(segmentation.mask_scores, guesses, masks))
+        measured[name] = {key: fmean(score[key] for score in scores) for key in scores[0]}
+    return measured
+
+
 MEASUREMENTS = {
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
     "gates": Measurement(_gates, examples=10_000),
+    "masks": Measurement(_masks, examples=100, split="test"),
     "responses": Measurement(_responses, examples=1000),
     "reuse": Measurement(_reuse, examples=500),
     "views": Measurement(_views, examples=2500, split="test"),

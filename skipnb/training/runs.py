@@ -9,17 +9,19 @@ from typing import Any, cast
 import torch
 
 from skipnb.datasets.images import load_shared
+from skipnb.datasets.microscopy import load_shared_splits
 from skipnb.errors import OptionError
 from skipnb.files import write_atomically
 from skipnb.models import Network
+from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
 from skipnb.training import provenance, tensor_files
 from skipnb.training.config import Config, seeded
 from skipnb.training.devices import cpu_threads, pick_device
-from skipnb.training.loop import Trainer
+from skipnb.training.loop import Trainer, task_for
 from skipnb.training.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
-from skipnb.training.tasks import Classification
+from skipnb.training.tile_task import Tiles, checked
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -29,8 +31,9 @@ class Run:
 
     def __init__(self, configs: Sequence[Config], device: torch.device) -> None:
         self.configs, first = configs, configs[0]
-        self.task = Classification(load_shared(first.data), device, augment=first.recipe.augment)
         models, recipes = [c.build() for c in configs], [c.recipe for c in configs]
+        data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
+        self.task = task_for(data, models[0], first.recipe, device)
         # Fully connected networks get one precision, whether or not they land in a stack.
         dtype = torch.float32 if first.data.flat else None
         self.trainer = Trainer(
@@ -115,14 +118,33 @@ class Run:
 
 
 def count_epochs(config: Config) -> int:
-    per_epoch, steps = config.recipe.length(len(load_shared(config.data).train_y))
+    examples = Tiles.examples if config.data.has_masks else len(load_shared(config.data).train_y)
+    per_epoch, steps = config.recipe.length(examples)
     return math.ceil(steps / per_epoch)
 
 
 def check(config: Config) -> None:
     """Fail now on what would otherwise fail an hour into a sweep."""
+    model = config.build().eval()
+    x, y = _check_masks(config, model) if config.data.has_masks else _check_labels(config, model)
+    for name in config.measure:
+        if (name == "masks") != config.data.has_masks:
+            raise OptionError(f"The measurement {name!r} does not apply to {config.data.name}.")
+        with seeded(config.seed):
+            MEASUREMENTS[name].take(model, x, y)
+
+
+def _check_masks(config: Config, model: Network) -> tuple[Any, Any]:
+    data = load_shared_splits(config.data)
+    checked(model, data)
+    return [data.train.images[0][:, :8, :8]], [data.train.masks[0][:8, :8]]
+
+
+def _check_labels(config: Config, model: Network) -> tuple[Any, Any]:
+    if isinstance(model, Segmenter):
+        raise OptionError(f"{config.model} labels pixels, and {config.data.name} has no masks.")
     images = load_shared(config.data)
-    example, model = images.train_x[:2], config.build().eval()
+    example = images.train_x[:2]
     try:
         with torch.no_grad():
             outputs = model(example).shape[-1]
@@ -134,9 +156,7 @@ def check(config: Config) -> None:
         ) from error
     if outputs < (classes := int(images.train_y.max()) + 1):
         raise OptionError(f"{config.data.name} has {classes} classes; num_classes is {outputs}.")
-    for name in config.measure:
-        with seeded(config.seed):
-            MEASUREMENTS[name].take(model, example, images.train_y[:2])
+    return example, images.train_y[:2]
 
 
 def train(

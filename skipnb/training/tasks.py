@@ -1,7 +1,7 @@
 """A task gives the training loop its batches, loss and metrics."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +13,10 @@ from skipnb.errors import OptionError
 
 class Task(Protocol):
     examples: int
+
+    @property
+    def splits(self) -> Mapping[str, tuple[Any, Any]]:
+        """The inputs and targets of "train" and "test"."""
 
     def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
         """All of an epoch's random choices, one row a step: a step itself draws nothing."""

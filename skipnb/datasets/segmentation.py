@@ -1,0 +1,97 @@
+"""Images with a class for every pixel."""
+
+import difflib
+import warnings
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from skipnb.datasets.masks import Classes, Value, read_masks
+from skipnb.datasets.pictures import pictures_in, read_image
+from skipnb.errors import OptionError, SkipnbError
+
+
+@dataclass(frozen=True, repr=False)
+class Segmentation:
+    """Each image is channels × height × width, and its mask height × width. Sizes may differ."""
+
+    images: list[Tensor]
+    masks: list[Tensor]
+    names: list[str]
+    classes: dict[Value, int] = field(default_factory=lambda: {0: 0, 1: 1})
+
+    @property
+    def channels(self) -> int:
+        return len(self.images[0])
+
+    @property
+    def num_classes(self) -> int:
+        return max(2, 1 + max(self.classes.values()))
+
+    def hold_out(self, share: float = 0.2) -> "Splits":
+        """Keep the last images for testing, or the bottom of the only one.
+
+        Neighbours in name order are often near copies, so a random choice would flatter the test.
+        """
+        if not 0 < share < 1:
+            raise OptionError(f"The share to hold out is between 0 and 1, not {share!r}.")
+        count = len(self) if len(self) > 1 else len(self.masks[0])
+        edge = count - min(max(1, round(share * count)), count - 1)
+        parts = slice(edge), slice(edge, None)
+        if len(self) > 1:
+            return Splits(*(self[part] for part in parts))
+        (image,), (mask,) = self.images, self.masks
+        return Splits(*(replace(self, images=[image[:, p]], masks=[mask[p]]) for p in parts))
+
+    def __getitem__(self, part: slice) -> "Segmentation":
+        return Segmentation(self.images[part], self.masks[part], self.names[part], self.classes)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        kind = "grey" if self.channels == 1 else "colour"
+        meaning = ", ".join(f"{value} → class {index}" for value, index in self.classes.items())
+        return f"<{len(self)} {kind} images; mask values {meaning}>"
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Segmentation
+    test: Segmentation
+
+
+def load_segmentation(
+    images_dir: Path | str, masks_dir: Path | str, *, classes: Classes = None
+) -> Segmentation:
+    """Pair images with masks by file stem. If any image has colour, all get three channels.
+
+    `classes` maps the masks' grey levels or (r, g, b) colours to class indices, or is "nonzero".
+    It is needed only where the files are ambiguous.
+    """
+    image_paths, mask_paths = pictures_in(images_dir), pictures_in(masks_dir)
+    if image_paths == mask_paths:
+        raise SkipnbError(f"Images and masks need a folder each, but both are {images_dir}.")
+    spare = [stem for stem in mask_paths if stem not in image_paths]
+    for stem, path in image_paths.items():
+        if stem not in mask_paths:
+            near = difflib.get_close_matches(stem, spare, 1, cutoff=0.25)
+            hint = f" If it is {mask_paths[near[0]].name}, rename that." if near else ""
+            raise SkipnbError(f"{path} has no mask: {masks_dir} has no picture {stem}.*.{hint}")
+    if spare:
+        unused = f"{len(spare)} masks have no image, such as {mask_paths[spare[0]]}."
+        warnings.warn(unused, stacklevel=2)
+
+    images = [read_image(path) for path in image_paths.values()]
+    masks, meaning = read_masks([mask_paths[stem] for stem in image_paths], classes)
+    for stem, image, mask in zip(image_paths, images, masks, strict=True):
+        if image.shape[1:] != mask.shape:
+            raise SkipnbError(
+                f"{mask_paths[stem]} has another size than its image: {mask.shape[1]} wide and "
+                f"{mask.shape[0]} high, against {image.shape[2]} and {image.shape[1]}."
+            )
+    channels = max(map(len, images))
+    images = [image.expand(channels, -1, -1).contiguous() for image in images]
+    return Segmentation(images, [torch.from_numpy(m) for m in masks], list(image_paths), meaning)

@@ -1,0 +1,9 @@
+"""The U-Net paper's method around its network, and the scores of a mask."""
+
+from skipnb.segmentation.borders import weight_map
+from skipnb.segmentation.deformation import displacement
+from skipnb.segmentation.folders import write_masks
+from skipnb.segmentation.scores import mask_scores
+from skipnb.segmentation.tiles import predict, standardised
+
+__all__ = ["displacement", "mask_scores", "predict", "standardised", "weight_map", "write_masks"]

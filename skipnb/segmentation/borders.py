@@ -1,0 +1,37 @@
+"""Loss weights that single out the gaps between objects (Ronneberger et al., 2015, equation 2)."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skipnb.errors import OptionError
+
+
+def weight_map(mask: Tensor, *, w0: float = 10, sigma: float = 5, balance: bool = True) -> Tensor:
+    """w_c + w0·exp(−(d₁ + d₂)² / 2σ²). The second term applies to the background only.
+
+    d₁ and d₂ are the distances to the two nearest objects, the connected parts of `mask > 0`. With
+    `balance`, w_c gives each class the same total weight; without, it is 1.
+    """
+    from scipy import ndimage
+
+    if not sigma > 0:
+        raise OptionError(f"sigma must be above 0, not {sigma!r}.")
+    classes = mask.cpu().numpy().astype(np.int64)
+    counts = np.bincount(classes.ravel())
+    weights = classes.size / (np.count_nonzero(counts) * counts[classes])
+    weights = weights if balance else np.ones(classes.shape)
+    if w0:
+        objects, _ = ndimage.label(classes > 0)
+        nearest = np.full((2, *classes.shape), np.inf)
+        reach = math.ceil(5 * sigma)  # further off, the term is below w0 / 250,000
+        for number, box in enumerate(ndimage.find_objects(objects), 1):
+            rows, columns = (slice(max(0, side.start - reach), side.stop + reach) for side in box)
+            distance = ndimage.distance_transform_edt(objects[rows, columns] != number)
+            first, second = nearest[:, rows, columns]
+            np.minimum(second, np.maximum(first, distance), out=second)
+            np.minimum(first, distance, out=first)
+        weights += (classes == 0) * w0 * np.exp(-(nearest.sum(0) ** 2) / (2 * sigma**2))
+    return torch.from_numpy(weights).float()

@@ -1,0 +1,56 @@
+"""Predict a mask for every picture in a folder."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from skipnb.datasets.pictures import pictures_in, read_pixels
+from skipnb.errors import SkipnbError
+from skipnb.files import write_atomically
+from skipnb.models.segmenter import Segmenter
+from skipnb.progress import progress_bar
+from skipnb.segmentation.tiles import TILE, answers
+
+
+def write_masks(
+    model: Segmenter,
+    images_dir: Path | str,
+    out_dir: Path | str,
+    *,
+    tile: int = TILE,
+    rotations: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> list[Path]:
+    """Write STEM.png for each picture: 0 and 255 for two classes, and class indices for more.
+
+    Memory holds the stored pixels, a byte a pixel for the mask, and one tile's activations.
+    """
+    from PIL import Image
+
+    pictures, out_dir = pictures_in(images_dir), Path(out_dir).expanduser()
+    if out_dir.is_dir() and out_dir.samefile(Path(images_dir).expanduser()):
+        raise SkipnbError(f"The masks would replace the images in {out_dir}. Choose a new folder.")
+    targets = [out_dir / f"{stem}.png" for stem in pictures]
+    if not overwrite and (taken := next((t for t in targets if t.exists()), None)):
+        raise SkipnbError(f"{taken} exists. Choose a new folder, or give overwrite=True.")
+    with progress_bar("masks", len(targets), show=progress, unit="image") as bar:
+        for path, target in zip(pictures.values(), targets, strict=True):
+            pixels = _fitted(path, model.in_channels)
+            mask = np.empty(pixels.shape[1:], np.uint8)
+            for place, part in answers(model, pixels, tile, rotations):
+                if len(part) > 256:
+                    raise SkipnbError(f"A PNG mask holds 256 classes, not {len(part)}.")
+                mask[place] = part.max(0).indices.numpy() * (255 if len(part) == 2 else 1)
+            Image.fromarray(mask).save(buffer := io.BytesIO(), "PNG")
+            write_atomically(target, buffer.getvalue())
+            bar.update()
+    return targets
+
+
+def _fitted(path: Path, channels: int) -> np.ndarray:
+    pixels, _ = read_pixels(path)
+    if len(pixels) not in (1, channels):
+        raise SkipnbError(f"{path} is in colour, and this network takes {channels} channel(s).")
+    return np.broadcast_to(pixels, (channels, *pixels.shape[1:]))

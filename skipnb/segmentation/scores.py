@@ -1,0 +1,51 @@
+"""How good a predicted mask is. An object is a connected part of what is not background."""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from skipnb.errors import OptionError
+
+
+def mask_scores(predicted: Tensor, true: Tensor) -> dict[str, float]:
+    """The manual defines each score. All are finite, also for empty masks."""
+    from scipy.ndimage import label
+
+    guess, truth = predicted.cpu().numpy(), true.cpu().numpy()
+    if guess.shape != truth.shape or guess.ndim != 2:
+        raise OptionError(f"Give two masks of height × width, not {guess.shape} and {truth.shape}.")
+    (found, found_count), (objects, count) = label(guess > 0), label(truth > 0)
+    classes = np.union1d(guess[guess > 0], truth[truth > 0])
+    return {
+        "iou": float(np.mean([_iou(guess == c, truth == c) for c in classes] or [1.0])),
+        "background_iou": _iou(guess == 0, truth == 0),
+        "pixel_error": float((guess != truth).mean()),
+        "rand_error": _rand_error(found, objects),
+        "objects": found_count,
+        "true_objects": count,
+        "merged": _merged(found, objects),
+    }
+
+
+def _iou(a: np.ndarray, b: np.ndarray) -> float:
+    return float((a & b).sum() / union) if (union := (a | b).sum()) else 1.0
+
+
+def _rand_error(found: np.ndarray, objects: np.ndarray) -> float:
+    from skimage.metrics import adapted_rand_error
+
+    with np.errstate(all="ignore"):
+        error = adapted_rand_error(objects, found)[0] if objects.any() else np.nan
+    # Without a pair of pixels to compare, the mask is simply right or wrong.
+    return float(error) if np.isfinite(error) else float(((found > 0) != (objects > 0)).any())
+
+
+def _merged(found: np.ndarray, objects: np.ndarray) -> int:
+    """The true objects that lie mostly in the same predicted object as another one does."""
+    from skimage.metrics import contingency_table
+
+    overlaps: Any = contingency_table(objects, found, sparse_type="array").tocsr()[1:]
+    homes = overlaps.argmax(axis=1) if objects.any() else np.zeros(0, int)
+    tenants = np.bincount(homes)[1:]
+    return int(tenants[tenants > 1].sum())

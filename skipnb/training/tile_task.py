@@ -1,0 +1,108 @@
+"""Segmentation as a task: train on random tiles, and score whole images."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from skipnb.datasets.segmentation import Splits
+from skipnb.errors import OptionError
+from skipnb.models.segmenter import Segmenter
+from skipnb.segmentation import displacement, predict, standardised, weight_map
+from skipnb.segmentation.deformation import mirrored
+from skipnb.training.config import Recipe
+
+
+class Tiles:
+    """Images of any sizes lie end to end on the device, and one gather cuts a batch from them."""
+
+    examples = 1024  # an epoch's tiles
+
+    def __init__(
+        self, data: Splits, model: nn.Module, recipe: Recipe, device: torch.device
+    ) -> None:
+        self.model, self.recipe, train = checked(model, data), recipe, data.train
+        self.splits = {name: (part.images, part.masks) for name, part in vars(data).items()}
+        self.margin = 0 if self.model.padded else self.model.context
+        self.side = self.model.output_side(recipe.tile) + 2 * self.margin
+        self.sizes = torch.tensor([mask.shape for mask in train.masks])
+        areas = self.sizes.prod(1)
+        self.places = torch.cat([(areas.cumsum(0) - areas)[:, None], self.sizes], 1).to(device)
+        weights = (
+            weight_map(m, w0=recipe.border_weight, balance=recipe.balance) for m in train.masks
+        )
+        self.weights = torch.cat([weight.flatten() for weight in weights]).to(device)
+        self.classes = torch.cat([mask.flatten() for mask in train.masks]).to(device)
+        self.pixels = torch.cat([standardised(i).flatten(1).T for i in train.images]).to(device)
+
+    def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
+        """A tile is an image, a corner, three coin flips and a 3×3 grid of displacements."""
+        count = self.examples // batch_size * batch_size
+        image = torch.multinomial(self.sizes.prod(1).float(), count, True, generator=generator)
+        # By its centre, so that every network is scored on the same places.
+        centre = (torch.rand(count, 2, generator=generator) * self.sizes[image]).floor()
+        flips = torch.randint(2, (count, 3), generator=generator) * self.recipe.augment
+        coarse = torch.randn(count, 18, generator=generator) * self.recipe.elastic
+        choices = torch.cat([image[:, None], centre - self.side // 2, flips, coarse], 1)
+        return choices.view(-1, batch_size, choices.shape[1])
+
+    def batch(self, choices: Tensor) -> tuple[Tensor, Tensor]:
+        """The targets hold each pixel's class and its weight."""
+        image, corner, flips, coarse = choices.split([1, 2, 3, 18], 1)
+        steps = torch.arange(self.side, device=choices.device).float()
+        grid = torch.stack(torch.meshgrid(steps, steps, indexing="ij"))
+        flips = flips[:, :, None, None] == 1
+        grid = torch.where(flips[:, :2], self.side - 1 - grid, grid)
+        grid = torch.where(flips[:, 2:], grid.flip(1), grid) + corner[:, :, None, None]
+        start, height, width = self.places[image[:, 0].long()].T[:, :, None, None]
+
+        def index(at: Tensor, down: int = 0, right: int = 0) -> Tensor:
+            rows, columns = at.long().unbind(1)
+            return start + mirrored(rows + down, height) * width + mirrored(columns + right, width)
+
+        if self.recipe.elastic:
+            grid = grid + displacement(coarse.view(-1, 2, 3, 3), self.side)
+            low = grid.floor()
+            down, right = (grid - low)[..., None].unbind(1)
+            upper, lower = (
+                self.pixels[index(low, row)].lerp(self.pixels[index(low, row, 1)], right)
+                for row in (0, 1)
+            )
+            x, nearest = upper.lerp(lower, down), index(grid.round())
+        else:
+            x = self.pixels[nearest := index(grid)]
+        scored = slice(self.margin, self.side - self.margin)
+        nearest = nearest[:, scored, scored]
+        targets = torch.stack([self.classes[nearest].float(), self.weights[nearest]], 1)
+        return x.permute(0, 3, 1, 2), targets
+
+    def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        classes, weights = targets[:, 0].long(), targets[:, 1]
+        losses = F.cross_entropy(outputs.float(), classes, reduction="none")
+        return {
+            "loss": ((weights * losses).sum() / weights.sum())[None],
+            "error": (outputs.max(1).indices != classes).float().mean()[None],
+        }
+
+    def evaluate(self, model: Callable[[Tensor], Tensor], split: str) -> dict[str, Tensor]:
+        """Means over all pixels, unweighted, by overlap-tile inference."""
+        loss, wrong, pixels = torch.zeros(1), torch.zeros(1), 0
+        for image, mask in zip(*self.splits[split], strict=True):
+            probabilities = predict(self.model, image, tile=512)
+            loss -= probabilities.gather(0, mask[None]).clamp(min=1e-30).log().sum()
+            wrong += (probabilities.max(0).indices != mask).sum()
+            pixels += mask.numel()
+        return {"loss": loss / pixels, "error": wrong / pixels}
+
+
+def checked(model: nn.Module, data: Splits) -> Segmenter:
+    if not isinstance(model, Segmenter):
+        raise OptionError("Masks need a network from models.unet or models.window_classifier.")
+    train, outputs = data.train, len(list(model.head.parameters())[-1])
+    if model.in_channels != train.channels or outputs < train.num_classes:
+        raise OptionError(
+            f"These images and masks need in_channels={train.channels} and "
+            f"num_classes={train.num_classes}, not {model.in_channels} and {outputs}."
+        )
+    return model
