@@ -15,6 +15,7 @@ from skipnb.training import Config, Records
 
 CHAPTER = "04-bottlenecks"
 LAYERS = {"basic": 2, "bottleneck": 3}
+_RECIPE = replace(SHORT_RECIPE, epochs=2, batch_size=64, augment=True)
 
 
 def augmented_run(scale: str, model: str, options: dict[str, Any], seed: int) -> Config:
@@ -24,12 +25,9 @@ def augmented_run(scale: str, model: str, options: dict[str, Any], seed: int) ->
         return Config(model, options, Data("cifar10"), recipe, seed=seed)
     if scale == "laptop":
         data = Data("cifar10", train=20_000, test=2500, size=16)
-        return Config(
-            model, options, data, replace(SHORT_RECIPE, epochs=8, augment=True), seed=seed
-        )
+        return Config(model, options, data, replace(_RECIPE, epochs=5), seed=seed)
     data = Data("fashion-mnist-sample", size=16, test=512)
-    recipe = replace(SHORT_RECIPE, epochs=3, batch_size=64, augment=True)
-    return Config(model, options | {"in_channels": 1}, data, recipe, seed=seed)
+    return Config(model, options | {"in_channels": 1}, data, _RECIPE, seed=seed)
 
 
 def _grid(scale: str) -> list[Config]:

@@ -21,7 +21,7 @@ ARMS: dict[str, dict[str, Any]] = {
     "sliding window": {"model": "window_classifier"},
 }
 RECIPE = Recipe(
-    epochs=5, batch_size=8, lr=0.3, weight_decay=1e-4, schedule="one-cycle", augment=True, elastic=3
+    epochs=4, batch_size=8, lr=0.3, weight_decay=1e-4, schedule="one-cycle", augment=True, elastic=3
 )
 # Ronneberger et al. (2015) give neither a learning rate nor a length, so those two are ours.
 PAPER_RECIPE = Recipe(
