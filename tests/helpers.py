@@ -8,10 +8,9 @@ from pathlib import Path
 
 import torch
 
-from skipnb.datasets import Data, load
+from skipnb.datasets import Data, load, load_splits
 from skipnb.training import Config, Recipe, Record
-from skipnb.training.loop import Trainer
-from skipnb.training.tasks import Classification
+from skipnb.training.loop import Trainer, task_for
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS = sorted([*ROOT.glob("chapters/*.ipynb"), *ROOT.glob("book/solutions/*.ipynb")])
@@ -41,9 +40,21 @@ def convnet(**recipe):
     return Config("highway_convnet", options, CLOTHES, replace(QUICK, augment=True, **recipe))
 
 
+def family(model, depth, **options):
+    options = {"depth": depth, "in_channels": 1} | options
+    return Config(model, options, CLOTHES, replace(QUICK, augment=True))
+
+
+def unet(model="unet"):
+    options = {"width": 2} | ({"levels": 1, "padding": "same"} if model == "unet" else {})
+    recipe = Recipe(steps=3, batch_size=4, tile=8, augment=True, elastic=2, border_weight=10)
+    return Config(model, options, Data("nuclei-sample"), recipe)
+
+
 def trainer(*configs, device=CPU, dtype=None):
-    task = Classification(load(configs[0].data), device, augment=configs[0].recipe.augment)
     models, recipes = [c.build() for c in configs], [c.recipe for c in configs]
+    data = (load_splits if configs[0].data.has_masks else load)(configs[0].data)
+    task = task_for(data, models[0], recipes[0], device)
     return Trainer(models, recipes, task, seed=configs[0].seed, device=device, dtype=dtype)
 
 

@@ -39,7 +39,7 @@ def read_masks(
 
 def _read_codes(path: Path) -> np.ndarray:
     """One whole number a pixel."""
-    pixels, alpha = read_pixels(path)
+    pixels, alpha = read_pixels(path, mask=True)
     if pixels.min() < 0 or (pixels.dtype.kind == "f" and (pixels % 1).any()):
         raise SkipnbError(f"{path} holds fractions or negative values, which name no class.")
     if pixels.dtype == np.uint16 and not (pixels % 257).any():  # 8-bit levels, stretched
@@ -72,7 +72,7 @@ def _without_ringing(path: Path, pixels: np.ndarray) -> np.ndarray:
 
 
 def _guess(found: Mapping[Path, list[Value]]) -> dict[Value, int]:
-    holder = {value: path for path, values in reversed(found.items()) for value in values}
+    holder = {value: path for path, values in [*found.items()][::-1] for value in values}
     values = sorted(holder, key=lambda value: (isinstance(value, tuple), value))
 
     def ambiguous(path: Path, cause: str) -> SkipnbError:

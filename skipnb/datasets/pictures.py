@@ -34,12 +34,12 @@ def read_image(path: Path | str) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(pixels, np.float32) / np.float32(white))
 
 
-def read_pixels(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+def read_pixels(path: Path, *, mask: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
     """The stored numbers, upright, as 1 or 3 channels × height × width; and the alpha, if any."""
     try:
         with path.open("rb") as file:
             is_tiff = file.read(2) in (b"II", b"MM")
-        pixels = _read_tiff(path) if is_tiff else _read_other(path)
+        pixels = _read_tiff(path, mask) if is_tiff else _read_other(path)
     except SkipnbError:
         raise
     except Exception as error:  # each decoder has errors of its own
@@ -72,7 +72,7 @@ def _read_other(path: Path) -> np.ndarray:
         return _upright(pixels, image.getexif().get(_ORIENTATION, 1))
 
 
-def _read_tiff(path: Path) -> np.ndarray:
+def _read_tiff(path: Path, mask: bool) -> np.ndarray:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
@@ -84,7 +84,8 @@ def _read_tiff(path: Path) -> np.ndarray:
             pixels = np.moveaxis(pixels, 0, 2)
         if page.photometric == kind.PALETTE and page.colormap is not None:
             pixels = (page.colormap.T >> 8).astype(np.uint8)[pixels]
-        elif page.photometric == kind.MINISWHITE and pixels.dtype.kind in "bu":
+        elif page.photometric == kind.MINISWHITE and pixels.dtype.kind in "bu" and not mask:
+            # In a mask, this tag only makes viewers draw the foreground black.
             pixels = ~pixels
         elif page.photometric == kind.SEPARATED:
             return _read_other(path)

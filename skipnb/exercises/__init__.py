@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from skipnb.errors import require_choice
-from skipnb.exercises import degradation, highway, tour
+from skipnb.exercises import algebra, bottlenecks, degradation, densenet, highway, tour, unet
 from skipnb.exercises.feedback import NotAttempted, Wrong
 from skipnb.training.config import seeded
 
-CHECKS: dict[str, Callable] = tour.CHECKS | degradation.CHECKS | highway.CHECKS
+_CHAPTERS = (tour, degradation, highway, algebra, bottlenecks, densenet, unet)
+CHECKS: dict[str, Callable] = {n: c for chapter in _CHAPTERS for n, c in chapter.CHECKS.items()}
 
 
 @dataclass(frozen=True)

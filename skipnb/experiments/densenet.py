@@ -15,8 +15,8 @@ CHAPTER = "05-densenet"
 DENSE, RESIDUAL = "cifar_densenet", "preact_resnet"
 # Each family from small to large. The second DenseNet has about the parameters of the second
 # ResNet, and about the multiply-adds of the last.
-_DEPTHS = {
-    "live": {DENSE: [16], RESIDUAL: [8]},
+_DEPTHS: dict[str, dict[str, tuple[int, ...]]] = {
+    "live": {DENSE: (16,), RESIDUAL: (8,)},
     "laptop": {DENSE: (16, 28, 40), RESIDUAL: (8, 14, 26, 38)},
     "paper": {DENSE: (40, 100, 160), RESIDUAL: (14, 50, 86, 122)},
 }

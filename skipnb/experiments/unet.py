@@ -53,7 +53,9 @@ def _membranes(scale: str) -> list[Config]:
         return [_live("all skips"), _live("no skips")]
     if scale == "laptop":
         return [_run("isbi2012", arm, seed) for arm, seed in product(ARMS, range(3))]
-    arms = [{"cut": cut} for cut in ((), (0, 1, 2, 3), (0,), (1,), (2,), (3,))] + [{"merge": "add"}]
+    cuts = ((), (0, 1, 2, 3), (0,), (1,), (2,), (3,))
+    arms: list[dict[str, Any]] = [{"cut": cut} for cut in cuts]
+    arms.append({"merge": "add"})
     return [
         Config("unet", options, Data("isbi2012"), PAPER_RECIPE, seed=seed, measure=("masks",))
         for options, seed in product(arms, range(3))
@@ -69,7 +71,7 @@ def _nuclei(scale: str) -> list[Config]:
 
 
 def _augmentation(scale: str) -> list[Config]:
-    arms = ({"augment": False, "elastic": 0}, {"elastic": 0}, {})
+    arms: list[dict[str, Any]] = [{"augment": False, "elastic": 0}, {"elastic": 0}, {}]
     if scale == "live":
         return [_live("all skips", **arm) for arm in arms]
     one_section = Data("isbi2012", train=1)

@@ -5,6 +5,7 @@ from skipnb.models.densenet import cifar_densenet, imagenet_densenet
 from skipnb.models.highway_conv import highway_convnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
 from skipnb.models.preact import preact_resnet
+from skipnb.models.pretrained import imagenet_classes, pretrained_resnet
 from skipnb.models.resnet import cifar_resnet, imagenet_resnet
 from skipnb.models.unet import unet
 from skipnb.models.variants import resnet_variant
@@ -22,10 +23,12 @@ __all__ = [
     "cifar_resnet",
     "highway_convnet",
     "highway_mlp",
+    "imagenet_classes",
     "imagenet_densenet",
     "imagenet_resnet",
     "plain_mlp",
     "preact_resnet",
+    "pretrained_resnet",
     "resnet_variant",
     "shortcut_mlp",
     "unet",

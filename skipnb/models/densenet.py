@@ -70,7 +70,7 @@ class DenseBlock(nn.Sequential):
             return super().forward(input)
         features = [input]
         for layer in self:
-            features.append(recomputed(_Joining(layer.branch), *features))
+            features.append(recomputed(_Joining(layer.get_submodule("branch")), *features))
         return torch.cat(features, 1)
 
 

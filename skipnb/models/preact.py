@@ -37,7 +37,9 @@ def preact_resnet(
             layers: list[nn.Module] = []
             for place, size in enumerate(kernels):
                 layers += bn_relu(channels[place]) if index or place else []
-                layers.append(conv(*channels[place : place + 2], size, 1 if place else stride))
+                layers.append(
+                    conv(channels[place], channels[place + 1], size, 1 if place else stride)
+                )
             same = stride == 1 and inputs == outputs
             shortcut = nn.Identity() if same else conv(inputs, outputs, 1, stride)
             after = nn.Sequential(*bn_relu(outputs)) if index == n - 1 else None

@@ -41,7 +41,7 @@ class WindowClassifier(Segmenter):
 
     def _classify(self, x: Tensor) -> Tensor:
         for block in self.body:
-            conv, norm, relu = block.branch
-            x = relu(norm(F.conv2d(x, conv.weight)))
+            conv, norm, relu = block.get_submodule("branch").children()
+            x = relu(norm(F.conv2d(x, conv.get_parameter("weight"))))
             x = x if block.after is None else F.max_pool2d(x, 2)
         return self.head(x).flatten(1)

@@ -4,6 +4,7 @@ from skipnb.probes.cost import count_macs, count_parameters
 from skipnb.probes.crops import view_probabilities
 from skipnb.probes.gates import gate_activity, lesion_losses
 from skipnb.probes.gradients import flow
+from skipnb.probes.memory import peak_memory
 from skipnb.probes.responses import layer_responses
 from skipnb.probes.reuse import connection_weights, cut_connections
 
@@ -16,5 +17,6 @@ __all__ = [
     "gate_activity",
     "layer_responses",
     "lesion_losses",
+    "peak_memory",
     "view_probabilities",
 ]

@@ -3,7 +3,9 @@
 They are plain dictionaries because building a validated `go.Figure` takes longer than drawing it.
 """
 
+import base64
 import html
+import io
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -78,6 +80,24 @@ class Chart:
                 self._add(edge_x, edge_y, "", mode="none", legendgroup=html.escape(name), **fill)
         return self.line(x, mean, name, colour, **style)
 
+    def bars(self, x: Any, y: Any, name: str = "", colour: str = NEUTRAL) -> Self:
+        """`x` names the bars. Several series stand side by side."""
+        self._add([], y, name, type="bar", marker={"color": colour})
+        self.data[-1]["x"] = [html.escape(str(label)) for label in x]
+        self.layout["xaxis"]["type"] = "category"
+        return self
+
+    def row(self, label: str, values: Any, colour: str = NEUTRAL) -> Self:
+        """A new labelled row below the last, with a dot for each value and a tick at their mean."""
+        axis = self.layout["yaxis"]
+        labels = axis["ticktext"] = [*axis.get("ticktext", []), html.escape(label)]
+        rows = len(labels)
+        axis |= {"tickvals": list(range(rows)), "range": [rows - 0.5, -0.5], "zeroline": False}
+        self.layout["height"] = 70 + 28 * rows
+        tick = {"symbol": "line-ns", "size": 16, "line": {"color": colour, "width": 2}}
+        self._add([np.mean(values)], [rows - 1], "", mode="markers", marker=tick)
+        return self.points(values, [rows - 1] * len(values), colour=colour)
+
     def level(self, y: float, name: str) -> Self:
         """A labelled horizontal line to compare against, such as chance."""
         label = {"text": html.escape(name), "textposition": "end", "yanchor": "bottom"}
@@ -112,9 +132,26 @@ class Chart:
         """A grey image, with square pixels and no axes."""
         chart = cls(title, x="", y="").heatmap(pixels, "", colours="Greys")
         chart.data[0] |= {"showscale": False}
-        chart.layout["xaxis"] |= {"visible": False}
-        chart.layout["yaxis"] |= {"visible": False, "autorange": "reversed", "scaleanchor": "x"}
-        return chart
+        return chart.without_axes()
+
+    @classmethod
+    def photograph(cls, title: str, image: Any) -> Self:
+        """1 or 3 channels × height × width, from 0 to 1. A PNG is far smaller than its numbers."""
+        from PIL import Image
+
+        pixels = (255 * np.asarray(image).clip(0, 1)).round().astype(np.uint8)
+        picture = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
+        picture.save(file := io.BytesIO(), "PNG")
+        source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+        chart = cls(title, x="", y="")
+        chart.data.append({"type": "image", "source": source, "hoverinfo": "skip"})
+        return chart.without_axes()
+
+    def without_axes(self) -> Self:
+        """As an image is shown: square pixels, and the first row on top."""
+        self.layout["xaxis"] |= {"visible": False}
+        self.layout["yaxis"] |= {"visible": False, "autorange": "reversed", "scaleanchor": "x"}
+        return self
 
     def to_panel(self) -> dict[str, Any]:
         axes = {f"{a}axis": self._decade_ticks(a) | self.layout[f"{a}axis"] for a in "xy"}

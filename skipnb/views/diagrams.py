@@ -6,8 +6,9 @@ from typing import Any
 
 from torch import nn
 
-from skipnb.models import Block, Gate, Scale
+from skipnb.models import Block, Concat, Gate, Scale
 from skipnb.models.resnet import SubsampleAndPad
+from skipnb.models.variants import ShortcutGate
 from skipnb.views import theme
 
 _BRANCH, _GATE, _SHORTCUT = 62, 180, 286  # the columns' centres
@@ -23,13 +24,16 @@ class Diagram:
         return {"title": self.title, "svg": self.svg}
 
 
-def block_diagram(block: Block, title: str) -> Diagram:
-    """The input at the top, the branch on the left, and the shortcut, in colour, on the right."""
-    colour, branch = _colour(block), _labels(block.branch)
-    shortcut = [] if block.shortcut is None else _labels(block.shortcut)
+def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagram:
+    """The input at the top, the branch on the left, and the shortcut, in colour, on the right.
+
+    With `channels`, each convolution says how many it puts out.
+    """
+    colour, branch = _colour(block), _labels(block.branch, channels)
+    shortcut = [] if block.shortcut is None else _labels(block.shortcut, channels)
     y = _FORK + _STEP * (max(len(branch), len(shortcut)) + 1)
     wires, nodes = [], _boxes(_BRANCH, _FORK, branch, colour if block.shortcut is None else None)
-    if isinstance(block.merge, Gate):
+    if isinstance(block.merge, Gate | ShortcutGate):
         gate_wires, gate_nodes = _gate(block.merge, y)
         wires, nodes, y = gate_wires, nodes + gate_nodes, y + _STEP
     if block.shortcut is None:
@@ -37,7 +41,8 @@ def block_diagram(block: Block, title: str) -> Diagram:
     else:
         wires.append(_wire(f"M{_BRANCH} {_FORK}H{_SHORTCUT}V{y}H{_BRANCH + 19}", colour, 3))
         wires.append(_arrow(_BRANCH + 11, y, 90, colour))
-        nodes += [*_boxes(_SHORTCUT, _FORK, shortcut, colour), _circle(_BRANCH, y, "+")]
+        sign = "‖" if isinstance(block.merge, Concat) else "+"
+        nodes += [*_boxes(_SHORTCUT, _FORK, shortcut, colour), _circle(_BRANCH, y, sign)]
     after = [] if block.after is None else _labels(block.after)
     nodes += _boxes(_BRANCH, y, after)
     end = y + _STEP * (len(after) + 1)
@@ -51,17 +56,15 @@ def block_diagram(block: Block, title: str) -> Diagram:
     return Diagram(title, svg)
 
 
-def _gate(gate: Gate, y: int) -> tuple[list[str], list[str]]:
-    """The gate's column, which feeds a product on either side at height `y`."""
-    coupled = gate.carry is None
-    wires = [
-        _wire(f"M{_GATE} {_FORK}V{y}M{_BRANCH + 18} {y}H{_SHORTCUT - 18}"),
-        _arrow(_BRANCH + 11, y, 90),
-        _arrow(_SHORTCUT - 11, y, -90),
-    ]
+def _gate(gate: Gate | ShortcutGate, y: int) -> tuple[list[str], list[str]]:
+    """The gate's column, which feeds a product at height `y` on each side that it acts on."""
+    coupled = getattr(gate, "carry", None) is None
+    wires = [_wire(f"M{_GATE} {_FORK}V{y}H{_SHORTCUT - 18}"), _arrow(_SHORTCUT - 11, y, -90)]
     labels = [*_labels(gate.transform), "sigmoid"]
     nodes = _boxes(_GATE, _FORK, labels if coupled else [f"two {label}s" for label in labels])
-    nodes += [_circle(_BRANCH, y, "×"), _text((_BRANCH + _GATE) / 2, y - 10, "T", italic=True)]
+    if isinstance(gate, Gate):
+        wires += [_wire(f"M{_GATE} {y}H{_BRANCH + 18}"), _arrow(_BRANCH + 11, y, 90)]
+        nodes += [_circle(_BRANCH, y, "×"), _text((_BRANCH + _GATE) / 2, y - 10, "T", italic=True)]
     carry = _text((_GATE + _SHORTCUT) / 2, y - 10, "1 − T" if coupled else "C", italic=True)
     return wires, [*nodes, _circle(_SHORTCUT, y, "×"), carry]
 
@@ -69,28 +72,32 @@ def _gate(gate: Gate, y: int) -> tuple[list[str], list[str]]:
 def _colour(block: Block) -> str:
     if block.shortcut is None:
         return theme.PLAIN
-    if isinstance(block.merge, Gate):
+    if isinstance(block.merge, Gate | ShortcutGate):
         return theme.HIGHWAY
-    if isinstance(block.shortcut, Scale):
+    if isinstance(block.merge, Concat):
+        return theme.CONCATENATED
+    if any(isinstance(part, nn.Dropout) for part in block.shortcut.modules()):
+        return theme.NEUTRAL
+    if any(isinstance(part, Scale) for part in block.shortcut.modules()):
         return theme.SCALED
     return theme.PROJECTED if list(block.shortcut.parameters()) else theme.RESIDUAL
 
 
-def _labels(module: nn.Module) -> list[str]:
+def _labels(module: nn.Module, channels: bool = False) -> list[str]:
     match module:
         case nn.Sequential():
-            return [label for child in module for label in _labels(child)]
+            return [label for child in module for label in _labels(child, channels)]
         case nn.Identity():
             return []
         case nn.Conv2d(kernel_size=(height, width)):
-            return [f"{height}×{width} conv"]
+            return [f"{height}×{width}" + (f", {module.out_channels}" if channels else " conv")]
         case nn.BatchNorm1d() | nn.BatchNorm2d():
             return ["batch norm"]
         case Scale():
             return [f"× {module.factor}"]
         case SubsampleAndPad():
             return ["subsample, pad"]
-        case nn.Linear() | nn.Tanh() | nn.Sigmoid():
+        case nn.Linear() | nn.Tanh() | nn.Sigmoid() | nn.Dropout():
             return [type(module).__name__.lower()]
     return [type(module).__name__]
 

@@ -5,14 +5,16 @@ RESIDUAL = "#0072B2"
 HIGHWAY = "#009E73"
 SCALED = "#E69F00"
 PROJECTED = "#CC79A7"
+CONCATENATED = "#56B4E9"
 NEUTRAL = "#808080"
 
 _COLOURS = {
     PLAIN: ("none", "plain", "plain_mlp"),
-    RESIDUAL: ("identity", "residual", "A"),
-    HIGHWAY: ("gated", "highway", "highway_mlp"),
-    SCALED: ("scaled",),
+    RESIDUAL: ("identity", "residual", "A", "B", "preact_resnet", "add"),
+    HIGHWAY: ("gated", "highway", "highway_mlp", "exclusive-gate", "shortcut-gate"),
+    SCALED: ("scaled", "both-scaled"),
     PROJECTED: ("projected", "C"),
+    CONCATENATED: ("concat", "cifar_densenet", "unet"),
 }
 
 

@@ -29,6 +29,10 @@ def constant_gates(x, h, t, c, w_h, w_t, w_c):
     return c.diag() + (t * (1 - h**2)).diag() @ w_h
 
 
+def padded(x):
+    return nn.functional.pad(x, (0, 0, 0, 0, 0, 2))
+
+
 WRONG = [
     ("scaled_block", lambda x, branch, scale: scale * branch(x) + x, "scaled the branch"),
     ("scaled_block", lambda x, branch, scale: x[0], "has shape"),
@@ -42,6 +46,16 @@ WRONG = [
     ("bias_for", lambda n, s: -math.log(s ** (-1 / n) - 1), "sign is wrong"),
     ("bias_for", lambda n, s: -math.log(n), "should be 0.5"),
     ("plain_width", lambda width: 2 * width, "square of the width"),
+    ("original_jacobian", lambda x, w: torch.eye(len(x)) + w, "before the ReLU"),
+    ("branch_scale", lambda blocks, growth: growth ** (1 / blocks) - 1, "1 + β², not"),
+    ("pooled_shortcut", lambda x, channels: padded(nn.AvgPool2d(2)(x)), "5×7 pixels"),
+    ("bottleneck_macs", lambda w, e, side: (2 * e + 9) * w * w, "counts the weights"),
+    ("field", lambda layers: 1 + sum(k - 1 for k, _ in layers), "Earlier strides"),
+    ("ensemble", lambda logits: logits.mean(0).softmax(1), "averages the logits"),
+    ("dense_weights", lambda c, k, n: 9 * k * (n * c + k * n * (n + 1) // 2), "first layer"),
+    ("read_separately", lambda maps, w: torch.conv2d(torch.cat(maps, 1), w), "has shape"),
+    ("output_side", lambda side, levels: side - 8 * levels - 4, "worth two"),
+    ("iou", lambda a, b: (a & b).sum() / (a | b).sum(), "0 ÷ 0"),
 ]
 
 

@@ -29,5 +29,6 @@ def test_the_pair_is_in_sync_and_holds_no_output(path):
 @each_notebook
 def test_nbval_with_an_empty_cache(path, tmp_path):
     empty = {"SKIPNB_RESULTS": str(tmp_path / "results"), "SKIPNB_DATA": str(tmp_path / "data")}
+    empty |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     done = python("-m", "pytest", "--nbval-lax", path, env=os.environ | empty)
     assert done.returncode == 0, done.stdout

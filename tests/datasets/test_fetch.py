@@ -5,16 +5,20 @@ import hashlib
 import io
 import tarfile
 import threading
+import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
 from skipnb import SkipnbError
 from skipnb.cli import main
-from skipnb.datasets import download
+from skipnb.datasets import download, load_splits
 from skipnb.datasets.fetch import locate
-from skipnb.datasets.sources import SOURCES
+from skipnb.datasets.sources import SOURCES, ZIPPED
 
 IDX = {
     n: bytes(16) + bytes(range(196)) * 8 if "images" in n else bytes(8) + b"\3\7"
@@ -107,3 +111,44 @@ def test_a_damaged_copy_is_noticed_and_mended(server):
     with pytest.raises(SkipnbError, match="train-labels-idx1-ubyte is damaged"):
         locate("mnist")
     assert download("mnist") == locate("mnist")
+
+
+def serve_zip(server, monkeypatch, name, files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    server.files[f"/{ZIPPED[name].archives[0]}"] = buffer.getvalue()
+    monkeypatch.setitem(ZIPPED, name, replace(ZIPPED[name], address=SOURCES["mnist"].address))
+
+
+def test_membrane_sections_are_split_into_blocks(server, monkeypatch, tmp_path):
+    volume = np.arange(30, dtype=np.uint8).repeat(25).reshape(30, 5, 5)
+    tifffile.imwrite(stack := io.BytesIO(), volume)
+    files = {"ISBI/train-volume.tif": stack.getvalue(), "../stray.tif": b"x"}
+    serve_zip(server, monkeypatch, "isbi2012", files)
+    with pytest.raises(SkipnbError, match="train-labels.tif from .* is missing"):
+        download("isbi2012")
+    assert not list(tmp_path.iterdir())
+    serve_zip(server, monkeypatch, "isbi2012", files | {"train-labels.tif": stack.getvalue()})
+    assert len(list(download("isbi2012").iterdir())) == 2
+    splits = load_splits("isbi2012")
+    sections = [
+        [round(255 * i.max().item()) for i in part.images] for part in vars(splits).values()
+    ]
+    assert sections == [list(range(23)), list(range(25, 30))]
+
+
+def test_nuclei_are_the_first_150_of_the_usual_size(server, monkeypatch):
+    def png(side):
+        Image.new("L", (side, side), 255).save(file := io.BytesIO(), "PNG")
+        return file.getvalue()
+
+    files = {
+        f"{n:03}/{kind}/{n:03}.png": png(256 if n else 20)
+        for n in range(152)
+        for kind in ("images", "masks")
+    }
+    serve_zip(server, monkeypatch, "dsb2018", files)
+    download("dsb2018")
+    splits = load_splits("dsb2018")
+    assert (splits.train.names[0], len(splits.train), splits.test.names[-1]) == ("001", 120, "150")

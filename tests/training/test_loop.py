@@ -6,7 +6,19 @@ from dataclasses import replace
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import CLOTHES, CPU, DIGITS, QUICK, convnet, mlp, numbers, resnet, trainer
+from helpers import (
+    CLOTHES,
+    CPU,
+    DIGITS,
+    QUICK,
+    convnet,
+    family,
+    mlp,
+    numbers,
+    resnet,
+    trainer,
+    unet,
+)
 
 from skipnb import experiments
 from skipnb.datasets import load
@@ -99,6 +111,11 @@ ON_EVERY_PATH = [
     [resnet(options={"shortcut": "B"})],
     [resnet(options={"checkpoint": True})],
     [convnet()],
+    [family("resnet_variant", 8, shortcut="shortcut-gate", width=2)],
+    [family("preact_resnet", 11, width=2)],
+    [family("cifar_densenet", 10, growth_rate=2)],
+    [unet()],
+    [unet("window_classifier")],
     [mlp()],
     [mlp(), mlp(lr=0.1)],
     [mlp("plain_mlp", options={"batch_norm": True})],
