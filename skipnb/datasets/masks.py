@@ -1,5 +1,6 @@
 """From mask files to class indices. The meaning of a value is settled over the whole folder."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
@@ -23,10 +24,10 @@ def read_masks(
     paths: Sequence[Path], classes: Classes
 ) -> tuple[list[np.ndarray], dict[Value, int]]:
     """Each file's class indices, and the class that each stored value was given."""
-    if isinstance(classes, str) and classes != "nonzero":
+    if not isinstance(classes, Mapping) and classes not in (None, "nonzero"):
         raise OptionError(f'classes is a dictionary or "nonzero", not {classes!r}.')
-    masks = {path: np.unique(_read_codes(path), return_inverse=True) for path in paths}
-    found = {path: [_value(code) for code in codes.tolist()] for path, (codes, _) in masks.items()}
+    masks = {path: _distinct(_read_codes(path)) for path in paths}
+    found = {path: values for path, (values, _) in masks.items()}
     if classes is None:
         meaning = _guess(found)
     elif isinstance(classes, str):
@@ -34,7 +35,14 @@ def read_masks(
     else:
         meaning = _checked(classes, found)
     indices = [np.array([meaning[v] for v in found[p]])[where] for p, (_, where) in masks.items()]
+    if len({meaning[value] for values in found.values() for value in values}) < 2:
+        warnings.warn(f"Every mask in {paths[0].parent} is one class all over.", stacklevel=3)
     return indices, meaning
+
+
+def _distinct(codes: np.ndarray) -> tuple[list[Value], np.ndarray]:
+    distinct = np.unique(codes)
+    return [_value(code) for code in distinct.tolist()], np.searchsorted(distinct, codes)
 
 
 def _read_codes(path: Path) -> np.ndarray:
@@ -46,14 +54,25 @@ def _read_codes(path: Path) -> np.ndarray:
         pixels = pixels // 257
     if path.suffix.lower() in (".jpg", ".jpeg"):
         return _without_ringing(path, pixels)
-    if alpha is not None and not alpha.all():  # painted on a clear layer, perhaps in black
-        pixels = (pixels if pixels[:, alpha > 0].any() else np.full_like(pixels, 255)) * (alpha > 0)
+    if alpha is not None and (alpha.min() < alpha.max() or not alpha.any()):
+        pixels = _off_clear_layer(path, pixels, alpha)
     if len(pixels) == 1:
         return pixels[0].astype(np.int64)
     if pixels.max() > 255:
         raise SkipnbError(f"{path} has colours of more than 8 bits. Save the mask with 8.")
     red, green, blue = pixels.astype(np.int64)
     return np.where((red == green) & (green == blue), red, _COLOUR | red << 16 | green << 8 | blue)
+
+
+def _off_clear_layer(path: Path, pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """What is clear is background, so paint that is black must become something else."""
+    painted = alpha > 0
+    black = painted & ~pixels.any(0)
+    if len(np.unique(alpha[painted])) > 1:
+        raise SkipnbError(f"{path} has several levels of transparency. Save it without any.")
+    if black.any() and (black != painted).any():
+        raise SkipnbError(f"{path} has clear, black and other pixels: is black background?")
+    return np.where(black, 255, pixels * painted)
 
 
 def _without_ringing(path: Path, pixels: np.ndarray) -> np.ndarray:
@@ -73,7 +92,7 @@ def _without_ringing(path: Path, pixels: np.ndarray) -> np.ndarray:
 
 def _guess(found: Mapping[Path, list[Value]]) -> dict[Value, int]:
     holder = {value: path for path, values in [*found.items()][::-1] for value in values}
-    values = sorted(holder, key=lambda value: (isinstance(value, tuple), value))
+    values = sorted(holder, key=lambda v: (1, v[::-1]) if isinstance(v, tuple) else (0, v))
 
     def ambiguous(path: Path, cause: str) -> SkipnbError:
         return SkipnbError(f"{path} is ambiguous: {cause}. {_WAY_OUT}")
@@ -103,14 +122,18 @@ def _guess(found: Mapping[Path, list[Value]]) -> dict[Value, int]:
 def _checked(classes: Mapping[Value, int], found: Mapping[Path, list[Value]]) -> dict[Value, int]:
     if not all(isinstance(index, Integral) and index >= 0 for index in classes.values()):
         raise OptionError(f"Classes are numbered from 0, not as in {dict(classes)}.")
-    meaning = {
-        value[0] if isinstance(value, tuple) and len(set(value)) == 1 else value: index
-        for value, index in classes.items()
-    }
+    meaning = {_as_read(value): index for value, index in classes.items()}
+    meaning |= {value: index for value, index in classes.items() if isinstance(value, Integral)}
     for path, values in found.items():
         if unknown := [value for value in values if value not in meaning]:
             raise SkipnbError(f"{path} has the value {unknown[0]}, which `classes` does not list.")
     return meaning
+
+
+def _as_read(value: Value) -> Value:
+    if isinstance(value, tuple):
+        return value[0] if len(set(value)) == 1 else value
+    return value if value % 257 else value // 257
 
 
 def _value(code: int) -> Value:

@@ -1,5 +1,6 @@
 """Picture files as people have them, read without loss."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,11 +36,14 @@ def read_image(path: Path | str) -> Tensor:
 
 
 def read_pixels(path: Path, *, mask: bool = False) -> tuple[np.ndarray, np.ndarray | None]:
-    """The stored numbers, upright, as 1 or 3 channels × height × width; and the alpha, if any."""
+    """The stored numbers, upright, as 1 or 3 channels × height × width; and the alpha, if any.
+
+    A `mask` that is only *displayed* inverted keeps its stored values.
+    """
     try:
         with path.open("rb") as file:
             is_tiff = file.read(2) in (b"II", b"MM")
-        pixels = _read_tiff(path, mask) if is_tiff else _read_other(path)
+        pixels = _read_tiff(path, mask) if is_tiff else _read_other(path, mask)
     except SkipnbError:
         raise
     except Exception as error:  # each decoder has errors of its own
@@ -54,7 +58,7 @@ def read_pixels(path: Path, *, mask: bool = False) -> tuple[np.ndarray, np.ndarr
     return pixels[:1] if grey else pixels, alpha
 
 
-def _read_other(path: Path) -> np.ndarray:
+def _read_other(path: Path, mask: bool) -> np.ndarray:
     from PIL import Image
 
     with Image.open(path) as image:
@@ -65,10 +69,14 @@ def _read_other(path: Path) -> np.ndarray:
             import imagecodecs  # Pillow would cut 16-bit colour down to 8 bits
 
             pixels = imagecodecs.png_decode(path.read_bytes())
-        elif image.mode in ("1", "L", "I", "I;16", "F", "RGB"):
+        elif image.mode in ("1", "L", "I", "I;16", "F", "RGB") and not (
+            mask and image.mode == "L" and "transparency" in image.info
+        ):
             pixels = np.asarray(image)
         else:
             pixels = np.asarray(image.convert("RGBA"))
+            if mask and image.mode == "P":
+                pixels = _labels_or_colours(path, np.asarray(image), pixels)
         return _upright(pixels, image.getexif().get(_ORIENTATION, 1))
 
 
@@ -83,17 +91,37 @@ def _read_tiff(path: Path, mask: bool) -> np.ndarray:
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, 2)
         if page.photometric == kind.PALETTE and page.colormap is not None:
-            pixels = (page.colormap.T >> 8).astype(np.uint8)[pixels]
+            palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+            shown = palette.astype(np.uint8)[pixels]
+            pixels = _labels_or_colours(path, pixels, shown) if mask else shown
         elif page.photometric == kind.MINISWHITE and pixels.dtype.kind in "bu" and not mask:
-            # In a mask, this tag only makes viewers draw the foreground black.
             pixels = ~pixels
         elif page.photometric == kind.SEPARATED:
-            return _read_other(path)
+            return _read_other(path, mask)
         colours = 3 if page.photometric in (kind.RGB, kind.YCBCR) else 1
         has_alpha = any(page.extrasamples)
         if page.samplesperpixel not in (1, 3, colours + has_alpha):
             raise _not_one_picture(path, f"{page.samplesperpixel} channels")
         return _upright(pixels, page.tags.valueof(_ORIENTATION, 1))
+
+
+def _labels_or_colours(path: Path, indices: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """A palette's order is often an accident, so a mask means its colours, where those can do."""
+    used, first = np.unique(indices, return_index=True)
+    colours = shown.reshape(indices.size, -1)[first]
+    if len(np.unique(colours, axis=0)) < len(used):
+        raise SkipnbError(f"{path} gives two labels one colour in its palette. Save it as grey.")
+    inverted = used[0] == 0 and (colours[:, :3] == 255 - used[:, None]).all() and used[-1] > 0
+    return indices if inverted else shown  # ImageJ's way of drawing the foreground black
+
+
+def is_turned(path: Path) -> bool:
+    """Whether a tag makes viewers, and `read_pixels`, turn or mirror the stored pixels."""
+    from PIL import Image
+
+    with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+        return image.getexif().get(_ORIENTATION, 1) in range(2, 9)
+    return False
 
 
 _ORIENTATION = 274  # the tag's number, in EXIF and TIFF alike

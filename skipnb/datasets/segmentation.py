@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from skipnb.datasets.masks import Classes, Value, read_masks
-from skipnb.datasets.pictures import pictures_in, read_image
+from skipnb.datasets.pictures import is_turned, pictures_in, read_image
 from skipnb.errors import OptionError, SkipnbError
 
 
@@ -21,6 +21,14 @@ class Segmentation:
     masks: list[Tensor]
     names: list[str]
     classes: dict[Value, int] = field(default_factory=lambda: {0: 0, 1: 1})
+
+    def __post_init__(self) -> None:
+        for name, image, mask in zip(self.names, self.images, self.masks, strict=True):
+            if image.ndim != 3 or image.shape[1:] != mask.shape or mask.dtype != torch.int64:
+                raise OptionError(
+                    f"{name} needs an image of channels × height × width and an int64 mask of "
+                    f"height × width, not {image.shape} and {mask.dtype}, {mask.shape}."
+                )
 
     @property
     def channels(self) -> int:
@@ -46,6 +54,8 @@ class Segmentation:
         return Splits(*(replace(self, images=[image[:, p]], masks=[mask[p]]) for p in parts))
 
     def __getitem__(self, part: slice) -> "Segmentation":
+        if not isinstance(part, slice):
+            raise TypeError("Take a slice, or use .images and .masks for a single pair.")
         return Segmentation(self.images[part], self.masks[part], self.names[part], self.classes)
 
     def __len__(self) -> int:
@@ -54,13 +64,27 @@ class Segmentation:
     def __repr__(self) -> str:
         kind = "grey" if self.channels == 1 else "colour"
         meaning = ", ".join(f"{value} → class {index}" for value, index in self.classes.items())
-        return f"<{len(self)} {kind} images; mask values {meaning}>"
+        counts = sum(mask.flatten().bincount(minlength=self.num_classes) for mask in self.masks)
+        shares = ", ".join(f"{share:.0%}" for share in counts / torch.as_tensor(counts).sum())
+        return f"<{len(self)} {kind} images; mask values {meaning}; the classes cover {shares}>"
 
 
 @dataclass(frozen=True)
 class Splits:
     train: Segmentation
     test: Segmentation
+
+    def __post_init__(self) -> None:
+        if self.train.channels != self.test.channels:
+            raise OptionError("The training and test images must both be grey, or both in colour.")
+        ours, theirs = self.train.classes, self.test.classes
+        clash = any(ours.get(value, index) != index for value, index in theirs.items())
+        strangers = any(value not in ours for value in theirs) and self.train.num_classes > 2
+        if clash or strangers or self.test.num_classes > self.train.num_classes:
+            raise OptionError(
+                f"The training masks mean {ours}, and the test masks {theirs}. "
+                "Load both with the same `classes`."
+            )
 
 
 def load_segmentation(
@@ -87,11 +111,19 @@ def load_segmentation(
     images = [read_image(path) for path in image_paths.values()]
     masks, meaning = read_masks([mask_paths[stem] for stem in image_paths], classes)
     for stem, image, mask in zip(image_paths, images, masks, strict=True):
+        tag = ""
+        if is_turned(image_paths[stem]) and not is_turned(mask_paths[stem]):
+            tag = (
+                f"{image_paths[stem]} is turned by its orientation tag, and its mask is not: "
+                "the mask must fit the image as a viewer shows it."
+            )
         if image.shape[1:] != mask.shape:
             raise SkipnbError(
                 f"{mask_paths[stem]} has another size than its image: {mask.shape[1]} wide and "
-                f"{mask.shape[0]} high, against {image.shape[2]} and {image.shape[1]}."
+                f"{mask.shape[0]} high, against {image.shape[2]} and {image.shape[1]}. {tag}"
             )
+        if tag:
+            warnings.warn(tag, stacklevel=2)
     channels = max(map(len, images))
     images = [image.expand(channels, -1, -1).contiguous() for image in images]
     return Segmentation(images, [torch.from_numpy(m) for m in masks], list(image_paths), meaning)

@@ -40,6 +40,8 @@ def write_masks(
             pixels = _fitted(path, model.in_channels)
             mask = np.empty(pixels.shape[1:], np.uint8)
             for place, part in answers(model, pixels, tile, rotations):
+                if not part.isfinite().all():
+                    raise SkipnbError("The network answers NaN. Train it again, at a lower lr.")
                 if len(part) > 256:
                     raise SkipnbError(f"A PNG mask holds 256 classes, not {len(part)}.")
                 mask[place] = part.max(0).indices.numpy() * (255 if len(part) == 2 else 1)

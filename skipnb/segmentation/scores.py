@@ -46,6 +46,6 @@ def _merged(found: np.ndarray, objects: np.ndarray) -> int:
     from skimage.metrics import contingency_table
 
     overlaps: Any = contingency_table(objects, found, sparse_type="array").tocsr()[1:]
-    homes = overlaps.argmax(axis=1) if objects.any() else np.zeros(0, int)
+    homes = np.ravel(overlaps.argmax(axis=1)) if objects.any() else np.zeros(0, int)
     tenants = np.bincount(homes)[1:]
     return int(tenants[tenants > 1].sum())

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from skipnb.datasets import Data, Images, Segmentation, Splits, load, load_splits
+from skipnb.errors import OptionError
+from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
 from skipnb.training import graphs, stacks
 from skipnb.training.config import Recipe, seeded
@@ -162,6 +164,8 @@ class Trainer:
 def task_for(data: Images | Splits, model: nn.Module, recipe: Recipe, device: torch.device) -> Task:
     if isinstance(data, Splits):
         return Tiles(data, model, recipe, device)
+    if isinstance(model, Segmenter):
+        raise OptionError("This network labels pixels, and these images have no masks.")
     return Classification(data, device, augment=recipe.augment)
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from skipnb import SkipnbError
-from skipnb.datasets import Data, load, load_segmentation, load_splits, read_image
+from skipnb.datasets import Data, Splits, load, load_segmentation, load_splits, read_image
 from skipnb.datasets.microscopy import parted
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (33, 47, 3), np.uint8)
@@ -32,10 +32,13 @@ def painted(mask, *colours):
     return np.array(colours, np.uint8)[mask]
 
 
-def palette(path):
-    image = Image.fromarray(1 - MASK)  # index 0 is the white one
-    image.putpalette([255, 255, 255, 0, 0, 0])
-    image.save(path)
+def indexed(indices, palette):
+    def save(path):
+        image = Image.fromarray(indices)
+        image.putpalette(np.ravel(palette).tolist())
+        image.save(path)
+
+    return save
 
 
 @pytest.fixture
@@ -105,7 +108,12 @@ def test_a_photograph_stands_as_a_viewer_shows_it(tmp_path, orientation):
         ("a.png", pil(255 * MASK, "RGB"), MASK),
         ("a.png", pil(MASK > 0), MASK),
         ("a.png", pil(MASK.astype(np.uint16) * 65535), MASK),
-        ("a.png", palette, MASK),
+        ("a.png", indexed(1 - MASK, [[255] * 3, [0] * 3]), MASK),
+        ("a.png", indexed(255 * MASK, [[255 - n] * 3 for n in range(256)]), MASK),
+        ("a.tif", tiff(255 * MASK, photometric="miniswhite"), MASK),
+        ("a.tif", tiff(MASK, colormap=np.uint16([[0, 200] + [0] * 254] * 3)), MASK),
+        ("a.png", pil(255 - 255 * MASK, transparency=255), MASK),
+        ("a.png", indexed(THREE, [[0, 0, 0], [128, 0, 0], [0, 128, 0]]), THREE),
         ("a.gif", pil(255 * MASK), MASK),
         ("a.jpg", pil(255 * MASK), MASK),
         ("a.jpg", pil(255 * MASK, "RGB", quality=50), MASK),
@@ -116,11 +124,10 @@ def test_a_photograph_stands_as_a_viewer_shows_it(tmp_path, orientation):
         ("a.png", pil(painted(MASK, (0, 0, 0), (255, 0, 0))), MASK),
         ("a.png", pil(painted(MASK, (255, 255, 255, 0), (0, 0, 0, 255))), MASK),
         ("a.png", pil(painted(MASK, (9, 9, 9, 0), (255, 0, 0, 128))), MASK),
-        ("a.png", pil(0 * MASK), 0 * MASK),
         ("a.png", pil(THREE), THREE),
         ("a.png", pil(THREE.astype(np.uint16)), THREE),
         ("a.png", pil(painted(THREE, 0, 128, 255)), THREE),
-        ("a.png", pil(painted(THREE, (0, 0, 0), (0, 255, 0), (255, 0, 0))), THREE),
+        ("a.png", pil(painted(THREE, (0, 0, 0), (255, 0, 0), (0, 255, 0))), THREE),
     ],
 )
 def test_equivalent_masks_give_equal_classes(read, name, save, wanted):
@@ -141,12 +148,12 @@ def test_a_mixed_and_untidy_folder(read):
 
 
 def test_a_colour_means_one_class_in_every_file(read):
-    red_only = painted(MASK, (0, 0, 0), (255, 0, 0))
+    green_only = painted(MASK, (0, 0, 0), (0, 255, 0))
     both = painted(THREE, (0, 0, 0), (0, 255, 0), (255, 0, 0))
     pairs = read(
-        dict.fromkeys(["a.png", "b.png"], pil(GREY)), {"a.png": pil(red_only), "b.png": pil(both)}
+        dict.fromkeys(["a.png", "b.png"], pil(GREY)), {"a.png": pil(green_only), "b.png": pil(both)}
     )
-    assert np.array_equal(pairs.masks[0], 2 * MASK) and "(255, 0, 0) → class 2" in repr(pairs)
+    assert np.array_equal(pairs.masks[0], 2 * MASK) and "(0, 255, 0) → class 2" in repr(pairs)
 
 
 @pytest.mark.parametrize(
@@ -162,6 +169,9 @@ def test_a_colour_means_one_class_in_every_file(read):
         ({"a.png": pil(painted(THREE, 0, 1, 255))}, "a.png is ambiguous.*class number"),
         ({"a.png": pil(THREE + 1)}, "a.png is ambiguous.*no mask has a 0"),
         ({"a.png": pil(painted(MASK, (255, 255, 255), (255, 0, 0)))}, "a.png is ambiguous"),
+        ({"a.png": indexed(THREE, [[0] * 3, [9] * 3, [9] * 3])}, "a.png gives two labels one"),
+        ({"a.png": pil(painted(THREE, (0, 0), (0, 255), (99, 255)))}, "a.png has clear, black"),
+        ({"a.png": pil(painted(THREE, (0, 0), (99, 60), (99, 255)))}, "a.png has several levels"),
         ({"a.jpg": pil(MASK)}, "a.jpg is a JPEG"),
         ({"a.jpg": pil(painted(THREE, 0, 60, 255))}, "a.jpg is a JPEG"),
         ({"a.tif": tiff(MASK / 2)}, "a.tif holds fractions"),
@@ -182,6 +192,28 @@ def test_the_reader_can_say_what_the_values_mean(read):
     with pytest.raises(SkipnbError, match="a.png has the value 0, which"):
         read(masks=masks, classes={255: 0, (255, 0, 0): 1})
     assert np.array_equal(read(masks={"a.png": pil(GREY)}, classes="nonzero").masks[0], GREY > 0)
+
+
+def test_sixteen_bit_values_can_be_named_as_stored(read):
+    masks = {"a.png": pil(MASK.astype(np.uint16) * 65535)}
+    assert np.array_equal(read(masks=masks, classes={0: 1, 65535: 0}).masks[0], 1 - MASK)
+
+
+def test_blank_masks_and_a_turned_photograph_get_a_warning(read):
+    exif = Image.Exif()
+    exif[274] = 3
+    with pytest.warns(UserWarning, match="a.png is turned by its orientation tag"):
+        read({"a.png": pil(GREY, exif=exif)})
+    with pytest.warns(UserWarning, match="one class all over"):
+        assert not read(masks={"a.png": pil(0 * MASK)}).masks[0].any()
+
+
+def test_two_folders_that_number_their_classes_differently_make_no_split(read):
+    three, two = (read(masks={"a.png": pil(m)}) for m in (painted(THREE, 0, 128, 255), 255 * MASK))
+    for parts in ((three, two), (two, three)):
+        with pytest.raises(ValueError, match="same `classes`"):
+            Splits(*parts)
+    assert Splits(three, read(masks={"a.png": pil(255 * MASK)}, classes=three.classes))
 
 
 def test_touching_objects_are_parted_and_lone_ones_kept_whole():

@@ -112,3 +112,6 @@ def test_written_masks_are_the_predictions_and_replace_nothing(tmp_path, classes
         write_masks(model, tmp_path, tmp_path, overwrite=True)
     with pytest.raises(SkipnbError, match="a.tif is in colour"):
         write_masks(small(), tmp_path, tmp_path / "grey")
+    model.head.bias.data.fill_(torch.nan)
+    with pytest.raises(SkipnbError, match="answers NaN"):
+        write_masks(model, tmp_path, tmp_path / "diverged")
