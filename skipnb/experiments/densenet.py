@@ -33,7 +33,7 @@ def _comparison(scale: str) -> list[Config]:
     return [
         augmented_run(scale, model, _options(scale, model, depth), seed)
         for model, depths in _DEPTHS[scale].items()
-        for depth, seed in product(depths, range(1 if scale == "live" else 3))
+        for depth, seed in product(depths, range(1 if scale == "live" else 5))
     ]
 
 

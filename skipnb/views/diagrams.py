@@ -96,7 +96,7 @@ def _labels(module: nn.Module, channels: bool = False) -> list[str]:
         case Scale():
             return [f"× {module.factor}"]
         case SubsampleAndPad():
-            return ["subsample, pad"]
+            return ["slice and pad"]
         case nn.Linear() | nn.Tanh() | nn.Sigmoid() | nn.Dropout():
             return [type(module).__name__.lower()]
     return [type(module).__name__]
