@@ -57,7 +57,7 @@ OPTIONS = Experiment(
     chapter=CHAPTER,
     question="Should a shortcut pad, project where it must, or project everywhere?",
     grid=_options,
-    cost={"live": "10 s", "laptop": "8 min", "paper": "hours"},
+    cost={"live": "10 s", "laptop": "11 min", "paper": "hours"},
     arms=("shortcut", "depth"),
 )
 ABLATION = Experiment(
@@ -65,7 +65,7 @@ ABLATION = Experiment(
     chapter=CHAPTER,
     question="Does scaling, gating, projecting or dropping the shortcut beat leaving it alone?",
     grid=_ablations,
-    cost={"live": "15 s", "laptop": "15 min", "paper": "a day"},
+    cost={"live": "15 s", "laptop": "20 min", "paper": "a day"},
     arms=("shortcut", "gate_bias"),
 )
 ORDER = Experiment(
@@ -73,7 +73,7 @@ ORDER = Experiment(
     chapter=CHAPTER,
     question="Where should the batch norms and ReLUs stand?",
     grid=_orders,
-    cost={"live": "15 s", "laptop": "15 min", "paper": "a day"},
+    cost={"live": "15 s", "laptop": "20 min", "paper": "a day"},
     arms=("depth", "order"),
 )
 EXPERIMENTS = (OPTIONS, ABLATION, ORDER)
@@ -137,6 +137,7 @@ CLAIMS = (
         larger=("ResNet-20", _response(depth=20, shortcut="A")),
         smaller=("ResNet-56", _response(depth=56, shortcut="A")),
         unit="ratio",
+        note="Six epochs leave most responses close to their starting value of 1",
     ),
     _against_identity(
         "halving", "Halving both shortcut and branch", "12.35%", shortcut="both-scaled"

@@ -83,7 +83,7 @@ MEMBRANES = Experiment(
     chapter=CHAPTER,
     question="Which of a U-Net's skips does it need, to find membranes?",
     grid=_membranes,
-    cost={"live": "10 s", "laptop": "10 min", "paper": "hours"},
+    cost={"live": "10 s", "laptop": "7 min", "paper": "hours"},
     arms=("model", "cut", "merge"),
 )
 NUCLEI = Experiment(
@@ -91,7 +91,7 @@ NUCLEI = Experiment(
     chapter=CHAPTER,
     question="Which skips does it need for nuclei, and do border weights keep them apart?",
     grid=_nuclei,
-    cost={"live": "10 s", "laptop": "12 min"},
+    cost={"live": "10 s", "laptop": "8 min"},
     arms=("model", "cut", "merge", "border_weight"),
 )
 AUGMENTATION = Experiment(
@@ -99,7 +99,7 @@ AUGMENTATION = Experiment(
     chapter=CHAPTER,
     question="With one labelled image, what do rotations and elastic deformation add?",
     grid=_augmentation,
-    cost={"live": "15 s", "laptop": "3 min"},
+    cost={"live": "15 s", "laptop": "2 min"},
     arms=("augment", "elastic"),
 )
 EXPERIMENTS = (MEMBRANES, NUCLEI, AUGMENTATION)
@@ -182,5 +182,6 @@ CLAIMS = (
         paper="Not tested: Ronneberger et al. 2015 call it key, and give no run without it.",
         larger=("deformed too", _score("background_iou", elastic=RECIPE.elastic)),
         smaller=("turned only", _score("background_iou", augment=True, elastic=0)),
+        note="So small and brief a run hardly overfits, which leaves augmentation little to cure",
     ),
 )

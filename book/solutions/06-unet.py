@@ -1,0 +1,102 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Solutions: U-Net
+#
+# The exercises are at the end of [chapter 6](../../chapters/06-unet.ipynb).
+
+# %%
+import torch
+from skipnb import datasets, experiments, models, segmentation
+from skipnb.exercises import check
+from skipnb.views import table
+
+torch.set_num_threads(1)
+
+# %% [markdown]
+# ## 1. The output's side
+#
+# Two convolutions take 4 pixels off a side. At level $l$, counted from 0, each is worth $2^l$ pixels of the input. Levels
+# $0$ to $L - 1$ are visited twice, and the bottom once:
+#
+# $$2 \cdot 4\,(2^L - 1) + 4 \cdot 2^L = 12 \cdot 2^L - 8,$$
+#
+# which is 184 for $L = 4$.
+
+
+# %%
+def output_side(side, levels):
+    return side - (12 * 2**levels - 8)
+
+
+check(output_side)
+
+# %% [markdown]
+# ## 2. IoU
+#
+# To find nothing where there is nothing is a perfect answer. Mind the side effect: on an empty slide, a single wrong pixel
+# takes the score from 1 to 0.
+
+
+# %%
+def iou(a, b):
+    union = (a | b).sum()
+    return (a & b).sum() / union if union else 1.0
+
+
+check(iou)
+
+# %% [markdown]
+# ## 3. One pixel too large
+#
+# The IoU is $r^2/(r+1)^2 \approx 1 - 2/r$: 69% at $r = 5$, and 96% at $r = 50$. The same skill at edges earns very different
+# scores, so IoUs from data sets with objects of different sizes cannot be compared. And since what skips improve is the edge,
+# they matter most where objects are small or thin.
+#
+# ## 4. The cost of overlap
+#
+# The ratios are 13.7, 2.2 and 1.5. The border is a fixed cost for each tile, so for a given memory one large tile wastes the
+# least. The authors therefore used a batch of one, and made up for its noise with a momentum of 0.99, which averages about a
+# hundred steps.
+#
+# ## 5. Cutting after training
+
+# %%
+sample = datasets.load_splits("nuclei-sample").test
+runs = experiments.get("unet-nuclei").recorded().where(seed=0, border_weight=0)
+
+
+def score(network):
+    mask = segmentation.predict(network, sample.images[0], tile=512).argmax(0)
+    return f"{segmentation.mask_scores(mask, sample.masks[0])['iou']:.1%}"
+
+
+def blank(module, inputs, skip):
+    return skip.mean((2, 3), keepdim=True).expand_as(skip)
+
+
+intact = runs.where(cut=(), merge="concat")[0].model()
+levels = [module for module in intact.modules() if isinstance(module, models.Block)]
+rows = []
+for level, block in enumerate(levels):
+    with block.shortcut.register_forward_hook(blank):
+        after = score(intact)
+    before = score(runs.where(cut=(level,))[0].model())
+    rows.append({"Level": level, "Cut after training": after, "Cut before": before})
+table(
+    rows,
+    caption=f"IoU on the shipped image's held-out region. Intact: {score(intact)}.",
+)
+
+# %% [markdown]
+# Cut the top skip after training, and the network collapses. Train without it, and almost nothing is
+# lost. The first experiment asks what this network *uses*, and the second what the architecture
+# *needs*. Gradient descent takes the shortest route on offer, so a network can lean entirely on a
+# connection that it could have done without. Keep that in mind whenever a lesion is offered as proof
+# that a part is necessary, including our own in chapter 5.
