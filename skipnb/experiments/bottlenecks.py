@@ -45,7 +45,7 @@ BOTTLENECKS = Experiment(
     chapter=CHAPTER,
     question="At equal cost, do bottleneck blocks beat basic ones? What do more views add?",
     grid=_grid,
-    cost={"live": "15 s", "laptop": "17 min", "paper": "hours"},
+    cost={"live": "15 s", "laptop": "14 min", "paper": "hours"},
     arms=("block", "depth"),
 )
 EXPERIMENTS = (BOTTLENECKS,)
@@ -76,6 +76,7 @@ CLAIMS = (
         "CIFAR-10, augmented, 64,000 steps, median of five).",
         larger=("basic", _deepest("basic")),
         smaller=("bottleneck", _deepest("bottleneck")),
+        note="Five epochs are too few for either network to gain from its capacity",
     ),
     Claim(
         id="ten-crops-help",
@@ -94,6 +95,7 @@ CLAIMS = (
         "validation, top-5; trained on many scales).",
         larger=("ten crops", _mean_error("ten-crops")),
         smaller=("five scales", _mean_error("five-scales")),
+        note="Our networks were trained at one scale only",
     ),
     Claim(
         id="ensemble-helps",

@@ -48,7 +48,7 @@ COMPARISON = Experiment(
     chapter=CHAPTER,
     question="What does a DenseNet give for its parameters, and for its multiply-adds?",
     grid=_comparison,
-    cost={"live": "10 s", "laptop": "15 min", "paper": "a day"},
+    cost={"live": "10 s", "laptop": "22 min", "paper": "a day"},
     arms=("model", "depth"),
 )
 REUSE = Experiment(
@@ -118,6 +118,7 @@ CLAIMS = (
         paper="Not tested: Huang et al. 2017 take the weight as a stand-in for reliance.",
         larger=("largest cut", _cut("strongest")),
         smaller=("smallest cut", _cut("weakest")),
+        note="After five epochs the weights are nearly even, and either cut ruins the network",
     ),
     Claim(
         id="transitions-get-least-weight",

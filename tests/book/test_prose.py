@@ -5,9 +5,14 @@ import re
 import numpy as np
 import pytest
 from helpers import ROOT
+from scipy.stats import spearmanr
 
 from skipnb import datasets, experiments, probes
+from skipnb.experiments.algebra import ABLATIONS
+from skipnb.experiments.bottlenecks import ensemble_error
 from skipnb.experiments.tour import playground
+from skipnb.experiments.unet import ARMS
+from skipnb.models.variants import ORDERS
 
 
 def recorded(name):
@@ -127,14 +132,130 @@ def degradation():
     assert verdict("gradient-survives") == verdict("residual-depth-generalises") == "inconclusive"
 
 
+def algebra():
+    ablations = recorded("shortcut-ablations")
+    errors = {tuple(arm.values()): mean(ablations, **arm) for arm in ABLATIONS}
+    yield f"It leaves {errors['identity',]:.1%} of the training"
+    assert min(errors, key=errors.get) == ("identity",)
+    assert sum(error > 0.6 for error in errors.values()) == 7
+
+    def test(shortcut, **bias):
+        return mean(ablations, "test_error", shortcut=shortcut, **bias)
+
+    halved = [test("scaled"), test("both-scaled")]
+    halved += [test(f"{kind}-gate", gate_bias=0) for kind in ("exclusive", "shortcut")]
+    assert halved == pytest.approx([0.7] * 4, abs=0.02) and test("dropout") > 0.89
+    yield f"{test('shortcut-gate', gate_bias=-6):.1%} test error against {test('identity'):.1%}"
+    yield f"reaches only {test('exclusive-gate', gate_bias=-6):.1%}"
+
+    options, orders = recorded("shortcut-options"), recorded("activation-orders")
+
+    def option(name, depth):
+        return f"{mean(options, 'test_error', shortcut=name, depth=depth):.1%}"
+
+    yield from (f"A and B tie at {option(name, 20)}" for name in "AB")
+    yield f"to {option('C', 56)} at 56 layers against A's {option('A', 56)}"
+    yield f"for {options[0].config.recipe.length(10_000)[1]} steps"
+    second = [
+        np.mean([r.measured["responses"]["std"][1::2] for r in options.where(depth=20, shortcut=s)])
+        for s in ("A", "none")
+    ]
+    yield "those average {:.2f}, where the plain network's average {:.2f}".format(*second)
+
+    shallow, deep = (
+        [mean(orders, "test_error", depth=d, order=o) for o in ORDERS] for d in (20, 110)
+    )
+    assert all(0.459 < error < 0.47 for error in np.delete(shallow, 1))
+    yield f"batch norm gives {deep[1]:.1%}"
+    yield (
+        f"pre-activation {deep[4]:.1%}, ReLU first {deep[3]:.1%}, the original {deep[0]:.1%}, and "
+        f"ReLU before the addition {deep[2]:.1%}"
+    )
+    for order in ("original", "full-preactivation"):
+        yield "from {:.1%} to {:.1%}".format(
+            *(mean(orders, depth=d, order=order) for d in (20, 110))
+        )
+    for name in ("preactivation-wins", "one-signed-branch-hurts", "residual-responses-smaller"):
+        assert verdict(name) == "inconclusive"
+
+
+def bottlenecks():
+    runs = recorded("bottlenecks")
+    basic, narrow = (
+        mean(runs, "test_error", block=b, depth=d) for b, d in (("basic", 38), ("bottleneck", 56))
+    )
+    yield f"{narrow:.1%} test error against {basic:.1%}"
+    seeds = [runs.where(seed=seed) for seed in runs.values("seed")]
+    one, ten, five = (
+        np.array([np.mean([run.measured["views"]["error"][view] for run in s]) for s in seeds])
+        for view in ("one-crop", "ten-crops", "five-scales")
+    )
+    assert (ten < one).all() and verdict("ten-crops-help") == "inconclusive"
+    yield f"from {one.mean():.1%} to {ten.mean():.1%}"
+    yield f"*worse*, at {five.mean():.1%}"
+    yield f"gains {100 * (five.mean() - np.mean([ensemble_error(s) for s in seeds])):.1f} points"
+
+
+def densenet():
+    reuse = [run.measured["reuse"] for run in recorded("densenet-reuse")]
+    error = {g: np.mean([r["groups"][g]["error"] for r in reuse]) for g in reuse[0]["groups"]}
+    yield f"from {error['none']:.1%} to {error['distant']:.1%}"
+    yield f"an error of {error['weakest']:.1%}, and the heaviest quarter {error['strongest']:.1%}"
+    assert all(r["groups"]["strongest"]["loss"] > r["groups"]["weakest"]["loss"] for r in reuse)
+    weight, loss = (np.mean([r[name] for r in reuse], 0) for name in ("weight", "cut_loss"))
+    yield f"Over the {len(weight)} connections"
+    yield f"weight and damage is {spearmanr(weight, loss).statistic:.2f}"
+    # COMPARISON
+
+
+def unet():
+    def score(name, experiment, view="single", **settings):
+        scores = [run.measured["masks"][view] for run in experiment.where(**settings)]
+        return np.mean([s[name] / (s["true_objects"] if name == "merged" else 1) for s in scores])
+
+    weighted, membranes = recorded("unet-nuclei"), recorded("unet-skips")
+    nuclei = weighted.where(border_weight=0)
+    iou, pixels, merged = (
+        {arm: score(name, nuclei, **ARMS[arm]) for arm in ARMS}
+        for name in ("iou", "pixel_error", "merged")
+    )
+    thin, wrong = (
+        {arm: score(name, membranes, **ARMS[arm]) for arm in ARMS}
+        for name in ("background_iou", "pixel_error")
+    )
+    whole, none, window = "all skips", "no skips", "sliding window"
+    yield f"the IoU from {iou[whole]:.1%} to {iou[none]:.1%}"
+    yield f"from {pixels[whole]:.1%} to {pixels[none]:.1%}"
+    yield f"{thin[whole]:.1%} against {thin[none]:.1%}"
+    assert verdict("skips-find-membranes") == verdict("top-skip-matters-most") == "inconclusive"
+    cuts = [arm for arm in ARMS if arm.endswith("cut")]
+    assert all(abs(scores[arm] - scores[whole]) < 0.011 for scores in (iou, thin) for arm in cuts)
+    yield f"{iou[whole]:.1%} against {iou['added']:.1%} on nuclei"
+    yield f"{thin[whole]:.1%} against {thin['added']:.1%} on membranes"
+    yield f"from {merged[whole]:.1%} to {score('merged', weighted, border_weight=10):.1%}"
+    yield f"take it from {merged[none]:.1%} to {merged[whole]:.1%}"
+    yield f"falls from {iou[whole]:.1%} to {score('iou', weighted, border_weight=10):.1%}"
+    yield f"with an IoU of {iou[window]:.1%}"
+    yield f"pixel error of {wrong[window]:.1%} against {wrong[whole]:.1%}"
+
+    scarce = recorded("unet-augmentation")
+    turned, deformed = (score("background_iou", scarce, augment=True, elastic=e) for e in (0, 3))
+    assert turned < score("background_iou", scarce, augment=False)
+    yield f"from {turned:.1%} to {deformed:.1%}"
+    yield f"still {mean(scarce, augment=False):.1%} with no augmentation"
+    yield f"23 sections give {thin[whole]:.1%}"
+    rotated = score("background_iou", membranes, "rotated", **ARMS[whole])
+    yield f"another {100 * (rotated - thin[whole]):.1f} points"
+
+
 def readme():
     (full,) = recorded("resnet20")
     yield f"{full.final['test_error']:.2%} test error"
     plain, residual = (mean(recorded("degradation"), depth=56, shortcut=s) for s in ("none", "A"))
     yield f"{plain:.1%} without shortcuts, {residual:.1%} with them"
     verdicts = [claim.judge()["verdict"] for claim in experiments.CLAIMS]
-    held, undecided = verdicts.count("holds"), verdicts.count("inconclusive")
-    yield f"{len(verdicts)} claims: {held} hold and {undecided} are inconclusive"
+    held, undecided, turned = map(verdicts.count, ("holds", "inconclusive", "reversed"))
+    yield f"{len(verdicts)} claims: {held} hold, {undecided} are inconclusive and {turned} are rev"
 
 
 @pytest.mark.parametrize(
@@ -143,6 +264,10 @@ def readme():
         ("chapters/00-tour.py", tour),
         ("chapters/01-degradation.py", degradation),
         ("chapters/02-highway.py", highway),
+        ("chapters/03-residual-algebra.py", algebra),
+        ("chapters/04-bottlenecks.py", bottlenecks),
+        ("chapters/05-densenet.py", densenet),
+        ("chapters/06-unet.py", unet),
         ("README.md", readme),
     ],
 )

@@ -2,8 +2,9 @@ import pytest
 from helpers import ROOT
 
 from skipnb import experiments
-from skipnb.datasets import Data, load
+from skipnb.datasets import Data, load, load_splits
 from skipnb.files import BOOK_RECORDS
+from skipnb.segmentation import mask_scores, predict
 from skipnb.training.records import record_path
 
 EVERY = experiments.EXPERIMENTS.values()
@@ -43,3 +44,11 @@ def test_the_shipped_highway_networks_read_the_shipped_digits():
     for record in experiments.get("highway-gates").recorded().where(seed=0):
         wrong = record.model()(digits.test_x).argmax(1) != digits.test_y
         assert wrong.float().mean().item() == pytest.approx(record.final["test_error"], abs=0.02)
+
+
+def test_the_shipped_segmenters_find_the_shipped_nuclei():
+    sample = load_splits("nuclei-sample").test
+    for record in experiments.get("unet-nuclei").recorded().where(seed=0):
+        mask = predict(record.model(), sample.images[0]).argmax(0)
+        iou = record.measured["masks"]["single"]["iou"]
+        assert mask_scores(mask, sample.masks[0])["iou"] == pytest.approx(iou, abs=0.05)
