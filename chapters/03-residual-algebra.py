@@ -140,9 +140,9 @@ print("The product of the (I + J) is the Jacobian of skipnb's residual network."
 #
 # $$x_L = \Big(\prod_{i=l}^{L-1} \lambda_i\Big) x_l + \sum_{i=l}^{L-1} \Big(\prod_{j=i+1}^{L-1} \lambda_j\Big) F_i(x_i),$$
 #
-# and the direct route carries $\prod \lambda_i$ of the gradient. Over our 27 blocks, $\lambda = 0.5$
-# leaves $7 \times 10^{-9}$, and even $0.9$ leaves 6%. To isolate that route in autograd, we detach the
-# branches.
+# and the direct route carries $\prod \lambda_i$ of the gradient. Over the 27 blocks of our 56-layer
+# networks, $\lambda = 0.5$ leaves $7 \times 10^{-9}$, and even $0.9$ leaves 6%. To isolate that
+# route in autograd, we detach the branches.
 
 
 # %%
@@ -355,16 +355,17 @@ Explorer(
 
 # %% [markdown]
 # Most of the figure follows from the product $\prod \lambda_i$. A gate with bias 0 starts at one
-# half, so both such gates are the halved shortcut in disguise, and all four halved networks end near
-# 70%. Dropout is the identity only on average, and leaves the network at chance (exercise 4). The
-# shortcut gate with bias −6 passes 99.75% at each block, and does about as well as the wire: 48.9%
-# test error against 48.6%.
+# half, so both such gates begin as a halved shortcut, and all four halved networks end near 70%. (In
+# the paper's long runs two of the four partly recover, which the product does not predict.) Dropout
+# is the identity only on average, and leaves the network at chance (exercise 4). The shortcut gate
+# with bias −6 passes 99.75% at each block, and does about as well as the wire: 48.9% test error
+# against 48.6%.
 #
 # One row needs more than the direct route. The *highway* gate with bias −6 has the same open
 # shortcut, yet it reaches only 65.1%. This is the dilemma of the coupled gate: its branches are
 # multiplied by 0.0025, and their gradients with them, so in six epochs they hardly begin to work.
-# The paper's 64,000 steps give those gates time to open, and there this network is only two points
-# behind. A good block needs an open shortcut *and* an open branch.
+# The paper's 64,000 steps presumably give those gates time to open, and there this network is only
+# two points behind. A good block needs an open shortcut *and* an open branch.
 #
 # ## When the shape changes: options A, B and C
 #
@@ -491,13 +492,14 @@ Explorer(
 # %% [markdown]
 # At 8 layers the choice makes no difference, and neither does having a shortcut at all. At 20, A and
 # B tie at 46.1%, so we cannot confirm the half point by which B won on ImageNet. Option C falls
-# behind as the depth grows, to 65.3% at 56 layers against A's 48.6%.
+# behind as the depth grows, to 65.3% at 56 layers against A's 48.6%. Even B's two projections slow
+# it down there: its training error is 44.8%, and A's 36.0%.
 #
 # That may look like a contradiction of the 2015 paper, where C was the *best* option, at 24.19%
-# against 24.52% for B and 25.03% for A (ResNet-34 on ImageNet; top-1, ten crops). But that network
-# has 16 blocks. With 54, the same authors found that C nearly doubles the error. A product's faults
-# grow with the number of its factors (exercise 6 finds two in each of C's), so a design that wins at
-# one depth can lose at another.
+# against 24.52% for B and 25.03% for A (ResNet-34 on ImageNet, tested with the ten crops of [chapter
+# 4](04-bottlenecks.ipynb)). But that network has 16 blocks. With 54, on CIFAR-10, the same authors
+# found that C nearly doubles the error. A product's faults grow with the number of its factors
+# (exercise 6 finds two in each of C's), so a design that wins at one depth can lose at another.
 #
 # ## Two different blocks
 #
@@ -508,9 +510,9 @@ Explorer(
 # subtracts more than the stream holds. But a unit that is off in any one block has lost its direct
 # route.
 #
-# The *pre-activation* block of 2016 moves the batch normalisation and ReLU to the front of the branch,
-# and leaves the addition last. Only for this block is the sum exact. In evaluation mode, we can check
-# both statements on the five blocks of a stage:
+# The *pre-activation* block of 2016 moves the batch normalisation and ReLU to the front of the
+# branch, and leaves the addition last. With nothing after the addition, the sum is exact. In
+# evaluation mode, we can check both statements on the five blocks of a stage:
 
 # %%
 for order in ("original", "full-preactivation"):
@@ -524,10 +526,11 @@ for order in ("original", "full-preactivation"):
     print(f"{order}: the output is the input plus the branches' sum: {exact}")
 
 # %% [markdown]
-# The paper compares five orders of the same layers, and two are instructive mistakes. *Batch norm after
-# the addition* divides the whole stream by its standard deviation, about $\sqrt2$ at the start, which
-# makes it a scaled shortcut with $\lambda \approx 0.7$. *ReLU before the addition* leaves the shortcut
-# clean, but a branch can then only ever add, so the stream can only grow.
+# The paper compares five orders of the same layers, and two are instructive mistakes. *Batch norm
+# after the addition* rescales the whole stream and centres it on zero, so that the ReLU after it
+# switches off about half of the units in every block, and cuts their direct route. *ReLU before the
+# addition* leaves the shortcut clean, but a branch can then only ever add, so the stream can only
+# grow.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 orders = experiments.get("activation-orders").recorded()
@@ -560,15 +563,16 @@ Explorer(
 
 # %% [markdown]
 # At 20 layers four of the orders tie, between 46% and 47%, and even the misplaced batch norm costs
-# only three points. At 110 they part. The misplaced batch norm gives 82.5%, as a scaled shortcut
-# should. The other four stand in just the paper's order: full pre-activation 47.0%, ReLU first
-# 50.2%, the original 51.4%, and ReLU before the addition 54.3%. With three seeds, though, the two
-# gaps among them that we set out to test both fall just short of significance, and the ledger says
-# so.
+# only three points. At 110 they part. The misplaced batch norm gives 82.5%, not far from guessing.
+# The other four stand in the paper's order, except for the middle two, which it finds nearly tied:
+# full pre-activation 47.0%, ReLU first 50.2%, the original 51.4%, and ReLU before the addition
+# 54.3%. With three seeds, though, the two gaps among them that we set out to test both fall just
+# short of significance, and the ledger says so.
 #
 # Notice that going from 20 layers to 110 *hurts* the original block here: its training error rises
 # from 32.9% to 42.8%. With full pre-activation it goes from 35.5% to 32.8%. In a short run, a little
-# degradation survives even in a residual network, unless its direct route is clean.
+# degradation survives even in a residual network. A clean direct route alone is no cure, since ReLU
+# before the addition has one and degrades more.
 #
 # ## Are the branches small?
 #

@@ -88,10 +88,10 @@ figure(
 )
 
 # %% [markdown]
-# The figure holds two of the three reasons. The third is hidden inside the tallest blue bar, where 108
-# layers cost little more than the four that VGG-19 runs on 56×56 maps. This chapter derives all three,
-# asks whether the saving survives a stopwatch, loads real ImageNet weights into the result, and ends by
-# taking apart the most quoted number of the ResNet paper.
+# The tallest blue bar holds 108 layers, and costs only a quarter more than the four that VGG-19 runs
+# on 56×56 maps. There are three reasons, of which the figure shows two. This chapter derives all
+# three, asks whether the saving survives a stopwatch, loads real ImageNet weights into the result,
+# and ends by taking apart the most quoted number of the ResNet paper.
 #
 # ## The price of a convolution
 #
@@ -117,7 +117,9 @@ figure(
 # needs one linear layer. This saves parameters, but hardly any arithmetic, because a dense layer uses
 # each weight only once.
 #
-# With these two, ResNet-34 needs 3.7 billion multiply-adds, under a fifth of VGG-19's.
+# With these two, ResNet-34 needs 3.7 billion multiply-adds, under a fifth of VGG-19's. Shrinking
+# first does most of the work: even 152 layers of its kind would come in just below VGG-19. The third
+# device takes them down to 11.5 billion.
 #
 # ## Reason 3: the bottleneck
 #
@@ -320,8 +322,10 @@ Explorer(
 # %% [markdown]
 # Resolution costs arithmetic and memory, fourfold for each doubling, but no parameters. Width costs
 # parameters and arithmetic fourfold, and memory twofold. Going from 34 layers to 50 shows the
-# bottleneck's hidden price: about the same arithmetic, but *three times* the activations, and half the
-# receptive field, since each block now has one 3×3 layer where it had two.
+# bottleneck's hidden price: about the same arithmetic, but *three times* the activations, and half
+# the receptive field, since each block now has one 3×3 layer where it had two. The field soon
+# exceeds the image itself. That means only that a unit *can* depend on every pixel, not that it
+# depends on them equally.
 #
 # Here are the published networks. There are two ResNet-50s in the world. The paper's *v1* strides in the
 # first 1×1 convolution of a stage, whose branch therefore never looks at three pixels in four. Most
@@ -468,12 +472,12 @@ Explorer(
 
 # %% [markdown]
 # We did not reproduce the paper's gain. At every cost our bottleneck networks are behind: in the
-# deepest pair, 47.1% test error against 44.8%. They are behind on the training images too, so they
-# are slower to learn, not quicker to overfit. Notice also that neither line falls. Five epochs are
-# too few for any of these networks to use what it has, and extra capacity, whether as depth or as a
-# wide stream, is worth nothing until it is trained. The paper's pair had 164 epochs. "Equal cost"
-# has more than one meaning, and a design that wins at equal cost per step can lose at an equal,
-# small number of steps.
+# deepest pair, 47.1% test error against 44.8%, though with three seeds that gap is inconclusive.
+# They are behind on the training images too, so they are slower to learn, not quicker to overfit.
+# Notice also that neither line falls. Five epochs are probably too few for any of these networks to
+# use what it has, and extra capacity, whether as depth or as a wide stream, is worth nothing until
+# it is trained. The paper's pair had 164 epochs. "Equal cost" has more than one meaning, and a
+# design that wins at equal cost per step can lose at an equal, small number of steps.
 #
 # ## Real weights in our classes
 #
@@ -545,8 +549,8 @@ Explorer(
 # ## Reading a headline
 #
 # "ResNet-152 achieves 3.57% error on ImageNet." You will read this often, and it is false. Give the
-# released ResNet-152 one crop of each image, as we just did, and its top-5 error is 6.7%. The way from
-# one figure to the other has three steps, none of which changes the architecture.
+# released ResNet-152 one crop of each image, as we just did, and its top-5 error is 6.7%. The way
+# from one figure to the other has three steps, none of which makes any one network better.
 #
 # 1. **Ten crops.** Classify the centre and the four corners, each also mirrored, and average the ten
 #    answers.
@@ -600,8 +604,8 @@ figure(
 # it.
 #
 # So before comparing two error rates, ask four things. Top-1 or top-5? Validation or test? How many
-# views? How many models? In the paper, testing harder takes 6.7% to 3.57%, while tripling the depth
-# from 50 layers to 152 takes the one-crop error only from 7.8% to 6.7%.
+# views? How many models? For one model on the validation set, testing harder takes 6.7% to 4.49%,
+# while tripling the depth from 50 layers to 152 takes the one-crop error only from 7.8% to 6.7%.
 #
 # ## Paper beside ours
 #

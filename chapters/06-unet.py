@@ -20,7 +20,6 @@
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -42,12 +41,10 @@ nuclei = experiments.get("unet-nuclei").recorded()
 VIEW = np.s_[..., 20:180, 150:350]
 
 
-@cache
 def trained(arm, border_weight=0):
     return nuclei.where(**ARMS[arm], border_weight=border_weight, seed=0)[0].model()
 
 
-@cache
 def mask_of(network):
     return segmentation.predict(network, image, tile=512).argmax(0)
 
@@ -195,9 +192,9 @@ Explorer(
 # sixteen at the top. Not every input will do, either: each pooling needs an even side, which leaves
 # only 188, 204, 220 and so on. In return, every output pixel is computed from real pixels alone.
 #
-# Most U-Nets today pad their convolutions, so that the output matches the input. The trap then is an odd
-# side: 33 pools to 16 and comes back as 32, and the concatenation fails. Ours rounds up when it pools, and
-# drops the extra pixel when it comes back.
+# Most U-Nets today pad their convolutions, so that the output matches the input. The trap then is an
+# odd side: 33 pools to 16 and comes back as 32, and the concatenation fails. The padded network in
+# `skipnb` rounds up when it pools, and drops the extra pixel when it comes back.
 
 # %%
 padded = models.unet(width=4, padding="same")
@@ -266,9 +263,10 @@ Explorer(
 #
 # $$w = w_c + w_0 \exp\Big(-\frac{(d_1 + d_2)^2}{2\sigma^2}\Big),$$
 #
-# where $w_c$ evens out the classes, and $d_1$ and $d_2$ are the distances to the nearest object and the second
-# nearest. Their sum is the width of the gap in which the pixel lies. We apply that term to background pixels,
-# and our masks have a gap cut wherever two labelled nuclei touch.
+# where $w_c$ evens out the classes, and $d_1$ and $d_2$ are the distances to the nearest object and
+# the second nearest. Their sum is the width of the gap in which the pixel lies. We apply that term
+# to background pixels, and our masks have a gap cut wherever two labelled nuclei touch. Our training
+# runs keep $w_c = 1$, so that they test the border term alone.
 
 
 # %%
@@ -308,10 +306,10 @@ Explorer(
 # %% [markdown]
 # ### Overlapping tiles
 #
-# A micrograph may be too large to pass through the network whole. Cutting it into tiles that merely *abut*
-# would leave seams, since a pixel at a tile's edge lacks its context. Instead, let the *outputs* abut, and
-# the inputs overlap by the border that the network loses. Beyond the image's edge there is no context to be
-# had, so mirror the image there.
+# A micrograph may be too large to pass through the network whole. Cutting it into tiles that merely
+# *abut* would leave seams, since a pixel at a tile's edge lacks its context. Instead, let the
+# *outputs* abut, and let each input reach 92 pixels beyond its output on every side. Beyond the
+# image's edge there is no context to be had, so mirror the image there.
 #
 # One more condition is easy to miss. Pooling has a grid, so shifting the input by one pixel changes the
 # answer. With four levels, tiles must start a multiple of 16 pixels apart. Then tiling is exact.
@@ -346,10 +344,11 @@ print("Six tiles give the same answer as the whole image, and so does skipnb.")
 #   everywhere scores well.
 # - **IoU**, intersection over union, is the area that both masks give to a class, divided by the area that
 #   either does. It ignores the background that both agree on.
-# - **Rand error** is about objects, the connected parts of a mask. Take the pairs of pixels that share an
-#   object in the truth, and those that share one in the prediction. The error is 1 minus the F-score of one set
-#   against the other, so it punishes merging and splitting. We use scikit-image's, which looks only at the true
-#   objects' pixels, and treats all that were missed as one more object.
+# - **Rand error** is about objects, the connected parts of a mask. Take the pairs of pixels that
+#   share an object in the truth, and those that share one in the prediction. The error is 1 minus
+#   twice the pairs in common over the two sets' total, so it punishes merging and splitting. We use
+#   scikit-image's, which looks only at the true objects' pixels, and treats all that were missed as
+#   one more object.
 # - **The count** of objects is what many users want in the end, though a merger and a speck can cancel in it.
 #
 # They disagree about what matters, as three deliberately spoiled masks show.
@@ -371,11 +370,12 @@ for name, mask in spoiled.items():
 table(rows)
 
 # %% [markdown]
-# Filling the gaps gets fewer pixels wrong than the shift does, and has the better IoU, yet it is the one that
-# ruins the count. The challenge that U-Net won ranked its entries by a fifth measure, built for this. *Warping
-# error* (Jain et al., 2010) first lets the true mask deform towards the prediction, one boundary pixel at a time,
-# so long as no object is merged, split, made or lost. It then counts the pixels that still differ. The shifted
-# mask would score about zero, and each filled gap would leave a few pixels. We do not compute it.
+# Filling the gaps gets fewer pixels wrong than the shift does, and has the better IoU, yet it is the
+# one that ruins the count. The leaderboard that U-Net topped ranked its entries by a fifth measure,
+# built for this. *Warping error* (Jain et al., 2010) first lets the true mask deform towards the
+# prediction, one boundary pixel at a time, so long as no object is merged, split, made or lost. It
+# then counts the pixels that still differ. The shifted mask would score about zero, and each filled
+# gap would leave a few pixels. We do not compute it.
 #
 # ## The missing experiment
 #
@@ -453,17 +453,17 @@ Explorer(
 
 # %% [markdown]
 # On nuclei, removing every skip lowers the IoU from 79.3% to 74.7%, in all three seeds. The pixel
-# error barely moves, from 2.4% to 2.5%: the pixels at stake are few, but they are a large part of a
-# small nucleus (exercise 3). On membranes the gain is smaller, 62.0% against 60.6%, and three seeds
-# cannot quite tell it from zero.
+# error barely moves, from 2.4% to 2.5%: the IoU is a mean over images, and the loss is mostly in
+# those with small nuclei, where a few pixels are a large share (exercise 3). On membranes the gain
+# is smaller, 62.0% against 60.6%, and three seeds cannot quite tell it from zero.
 #
 # We expected the full-resolution skip to be the one that counts. It is not, or not clearly: on
 # either data set, a network that lacks *any one* skip is within about a point of the whole network.
 # The skips are redundant. A map at half resolution has enough channels to say where an edge lies
 # within each of its pixels, so the next skip down can take over. Nor does concatenating beat adding,
-# at 79.3% against 79.6% on nuclei and 62.0% against 62.5% on membranes. After [chapter
-# 5](05-densenet.ipynb) that is a useful check. With the parameters matched and nothing else changed,
-# the choice of merge made no difference that we could measure.
+# at 79.3% against 79.6% on nuclei and 62.0% against 62.5% on membranes. So with the weights matched,
+# the two merges of [chapter 5](05-densenet.ipynb) tie on nuclei. On membranes our three seeds vary
+# too much to tell.
 #
 # Scores hide things, so look at the masks as well.
 
@@ -523,23 +523,24 @@ figure(
 # %% [markdown]
 # The border weights do their job: they cut the share of merged nuclei from 17.5% to 8.3%, where the
 # skips only take it from 21.1% to 17.5%. They are not free. A network that is punished tenfold for
-# closing a gap also opens gaps that are not there, and the IoU falls from 79.3% to 74.1%. Choose the
-# loss for the score that you need.
+# closing a gap grows shy of claiming pixels, as its mask above shows. The IoU falls from 79.3% to
+# 74.1%, and the Rand error rises from 24% to 39%. Choose the loss for the score that you need.
 #
-# Augmentation is a failed replication. With one labelled section, turning and mirroring did not
-# help, and deformation lowered the IoU further, from 55.8% to 54.5%. The likely reason is in the
-# training error, which is still 6.2% with no augmentation at all. Augmentation is a cure for
-# memorising, and a network this small, trained this briefly, has hardly begun to memorise. Real data
-# did help: 23 sections give 62.0%. Averaging four rotations adds another 0.6 points, for four times
-# the work.
+# Augmentation, which the paper calls key, did not help here. With one labelled section, turning and
+# mirroring gained nothing, and deformation lowered the IoU further, from 55.8% to 54.5%. One likely
+# reason is in the training error, which is still 6.2% with no augmentation at all. Augmentation is a
+# cure for memorising, and a network this small, trained this briefly, has hardly begun to memorise.
+# Another is that our deformation, for the size of its tile, is nearly three times as strong as the
+# paper's. Real data did help: 23 sections give 62.0%. Averaging four rotations adds another 0.6
+# points, for four times the work.
 #
 # ### The sliding window
 #
-# Before U-Net, the best method on these membranes classified each pixel from a window around it, with an ordinary
-# convolutional classifier (Ciresan et al., 2012). Ours has a 33×33 window. Neighbouring windows overlap almost
-# entirely, so taking them one by one repeats nearly all the work. The same answers can be had in one pass, by
-# spreading the kernels out in place of striding (Giusti et al., 2013), and that is how we trained it, on the same
-# tiles as the U-Nets.
+# The winner of the 2012 challenge on these membranes classified each pixel from a window around it,
+# with an ordinary convolutional classifier (Ciresan et al., 2012). Ours has a 33×33 window.
+# Neighbouring windows overlap almost entirely, so taking them one by one repeats nearly all the
+# work. The same answers can be had in one pass, by spreading the kernels out in place of striding
+# (Giusti et al., 2013), and that is how we trained it, on the same tiles as the U-Nets.
 
 # %%
 window, u = trained("sliding window"), trained("all skips")
@@ -602,32 +603,31 @@ ledger(
 #
 # ## Your own images
 #
-# You need a folder of images, and a folder of masks with the same file stems. They may be PNG, JPEG or TIFF, grey or
-# colour, of 8 or 16 bits, and of any sizes. A mask may hold 0 and 1, 0 and 255, class numbers, or colours on black.
-# So that this section runs as it stands, the first cell makes such folders from the shipped image. Replace its three
-# paths with yours.
-
-# %%
-scratch = tempfile.TemporaryDirectory()
-images_dir, masks_dir, new_dir = (
-    Path(scratch.name, n) for n in ("images", "masks", "new")
-)
+# You need a folder of images, and a folder of masks with the same file stems. They may be PNG, JPEG
+# or TIFF, grey or colour, of 8 or 16 bits, and of any sizes. A mask may hold 0 and 1, 0 and 255,
+# class numbers, or colours on black. So that this section runs as it stands, a folded cell makes
+# such folders from the shipped image. Replace the three paths below it with yours.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-for name in ("images", "masks", "new"):  # the example's files, whatever paths you chose
-    Path(scratch.name, name).mkdir(exist_ok=True)
+scratch = tempfile.TemporaryDirectory()
+example = Path(scratch.name)
+for name in ("images", "masks", "new"):
+    (example / name).mkdir()
 
 
 def save(values, name):
-    Image.fromarray((255 * values).round().byte().numpy()).save(
-        Path(scratch.name, name)
-    )
+    Image.fromarray((255 * values).round().byte().numpy()).save(example / name)
 
 
 for index, columns in enumerate(np.s_[:201, 201:400, 400:]):
     save(sample.train.images[0][0, :, columns], f"images/slide{index}.tif")
     save(sample.train.masks[0][:, columns].float(), f"masks/slide{index}.png")
 save(image[0], "new/unseen.png")
+
+# %%
+images_dir = example / "images"
+masks_dir = example / "masks"
+new_dir = example / "new"  # images that have no masks yet
 
 # %% [markdown]
 # Read what the loader prints: it says which class each mask value became. If a file could mean two things, it stops
@@ -664,9 +664,8 @@ print(f"Pixel error on the held-out images: {curves['test_error'][-1]:.1%}")
 # [manual](../book/manual/segmentation.md) has the details, and shows how to keep the trained network.
 
 # %%
-written = segmentation.write_masks(
-    model, new_dir, new_dir / "predicted", overwrite=True
-)
+out_dir = Path(new_dir, "predicted")
+written = segmentation.write_masks(model, new_dir, out_dir, overwrite=True)
 figure(
     Chart.photograph(
         written[0].name, datasets.read_image(written[0])[:, :600, :600].gt(0).float()
@@ -691,8 +690,8 @@ def output_side(side, levels):
 check(output_side)
 
 # %% [markdown]
-# **2. Code.** Return the IoU of two Boolean masks. Decide what two empty masks deserve: slides without a single
-# nucleus do occur, and one NaN spoils a mean.
+# **2. Code.** Return the IoU of two Boolean masks. Slides without a single nucleus do occur, and one
+# NaN spoils a mean, so give two empty masks the score 1.
 
 
 # %%

@@ -119,5 +119,5 @@ table(rows)
 # Either change alone does next to nothing, and the two together close most of the gap (in one seed).
 # The shortcut has two independent faults. A random matrix scrambles the stream. The batch norm
 # resets the stream to unit variance at every block, so that it never outgrows the branch, and the
-# past is scaled down by about $\sqrt2$ each time. A direct route is a product, and one bad factor is
-# enough to spoil it.
+# past's share of the stream shrinks with each block. A direct route is a product, and one bad factor
+# is enough to spoil it.

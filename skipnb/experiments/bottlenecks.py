@@ -76,7 +76,7 @@ CLAIMS = (
         "CIFAR-10, augmented, 64,000 steps, median of five).",
         larger=("basic", _deepest("basic")),
         smaller=("bottleneck", _deepest("bottleneck")),
-        note="Five epochs are too few for either network to gain from its capacity",
+        note="Five epochs may be too few for either network to gain from its capacity",
     ),
     Claim(
         id="ten-crops-help",

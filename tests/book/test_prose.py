@@ -155,6 +155,8 @@ def algebra():
 
     yield from (f"A and B tie at {option(name, 20)}" for name in "AB")
     yield f"to {option('C', 56)} at 56 layers against A's {option('A', 56)}"
+    a, b = (mean(options, shortcut=name, depth=56) for name in "AB")
+    yield f"training error is {b:.1%}, and A's {a:.1%}"
     yield f"for {options[0].config.recipe.length(10_000)[1]} steps"
     second = [
         np.mean([r.measured["responses"]["std"][1::2] for r in options.where(depth=20, shortcut=s)])
@@ -235,6 +237,8 @@ def unet():
     yield f"from {merged[whole]:.1%} to {score('merged', weighted, border_weight=10):.1%}"
     yield f"take it from {merged[none]:.1%} to {merged[whole]:.1%}"
     yield f"falls from {iou[whole]:.1%} to {score('iou', weighted, border_weight=10):.1%}"
+    rand = (score("rand_error", weighted, border_weight=w, **ARMS[whole]) for w in (0, 10))
+    yield "rises from {:.0%} to {:.0%}".format(*rand)
     yield f"with an IoU of {iou[window]:.1%}"
     yield f"pixel error of {wrong[window]:.1%} against {wrong[whole]:.1%}"
 

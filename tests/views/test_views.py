@@ -1,10 +1,14 @@
+import base64
+import io
 import json
 import math
 import threading
 
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 from helpers import wait_until
+from PIL import Image
 
 from skipnb.models import shortcut_mlp
 from skipnb.views import (
@@ -101,3 +105,18 @@ def test_the_workbench_trains_the_chosen_state_stops_and_keeps_earlier_runs():
     assert runs == [(2, 1, "stopped"), (3, 3, "finished")]
     clear.click()
     assert not bench.runs
+
+
+def test_rows_and_bars_keep_their_labels_as_text():
+    rows = Chart("", x="", y="").row("first", [1, 3]).row(MARKUP, [5])
+    bars = Chart("", x="", y="").bars([MARKUP], [2])
+    assert "<" not in json.dumps([rows.to_panel(), bars.to_panel()])
+    ticks = [(trace["x"], trace["y"]) for trace in rows.data[::2]]
+    assert ticks == [([2], [0]), ([5], [1])] and rows.layout["yaxis"]["ticktext"][0] == "first"
+
+
+def test_a_photograph_holds_its_pixels():
+    pixels = np.arange(18).reshape(3, 2, 3)
+    source = Chart.photograph("", pixels / 255).data[0]["source"]
+    picture = Image.open(io.BytesIO(base64.b64decode(source.split(",")[1])))
+    assert np.array_equal(picture, pixels.transpose(1, 2, 0))
