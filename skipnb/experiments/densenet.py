@@ -14,7 +14,7 @@ from skipnb.training import Config, Records
 CHAPTER = "05-densenet"
 DENSE, RESIDUAL = "cifar_densenet", "preact_resnet"
 # Each family from small to large. The second DenseNet has about the parameters of the second
-# ResNet, and about the multiply-adds of the last.
+# ResNet, and about the multiply-adds of the fourth.
 _DEPTHS: dict[str, dict[str, tuple[int, ...]]] = {
     "live": {DENSE: (16,), RESIDUAL: (8,)},
     "laptop": {DENSE: (16, 28, 40), RESIDUAL: (8, 14, 26, 38)},
@@ -30,11 +30,12 @@ def _options(scale: str, model: str, depth: int) -> dict[str, Any]:
 
 
 def _comparison(scale: str) -> list[Config]:
-    return [
-        augmented_run(scale, model, _options(scale, model, depth), seed)
-        for model, depths in _DEPTHS[scale].items()
-        for depth, seed in product(depths, range(1 if scale == "live" else 5))
-    ]
+    arms = [(m, _options(scale, m, d)) for m, depths in _DEPTHS[scale].items() for d in depths]
+    if scale != "live":  # a ResNet may do better to spend on width than on depth
+        base = _options(scale, RESIDUAL, _DEPTHS[scale][RESIDUAL][1])
+        arms += [(RESIDUAL, base | {"width": base["width"] * halves // 2}) for halves in (3, 4)]
+    seeds = range(1 if scale == "live" else 5)
+    return [augmented_run(scale, *arm, seed) for arm, seed in product(arms, seeds)]
 
 
 def _reuse(scale: str) -> list[Config]:
@@ -48,8 +49,8 @@ COMPARISON = Experiment(
     chapter=CHAPTER,
     question="What does a DenseNet give for its parameters, and for its multiply-adds?",
     grid=_comparison,
-    cost={"live": "10 s", "laptop": "22 min", "paper": "a day"},
-    arms=("model", "depth"),
+    cost={"live": "10 s", "laptop": "27 min", "paper": "a day"},
+    arms=("model", "depth", "width"),
 )
 REUSE = Experiment(
     name="densenet-reuse",
@@ -96,8 +97,18 @@ CLAIMS = (
         "ResNet.",
         paper="Huang et al. 2017, Figure 3: lower at equal multiply-adds; curves only (ImageNet "
         "validation, top-1, one crop).",
-        larger=("ResNet", _size(RESIDUAL, -1)),
+        larger=("ResNet", _size(RESIDUAL, 3)),
         smaller=("DenseNet", _size(DENSE, 1)),
+    ),
+    Claim(
+        id="densenet-beats-wide-resnet",
+        experiment=COMPARISON,
+        statement="That DenseNet also beats a ResNet that spends more multiply-adds than it, on "
+        "width in place of depth.",
+        paper="Not tested at equal work: Huang et al. 2017 quote wide ResNets by parameters only.",
+        larger=("wide ResNet", _size(RESIDUAL, -1)),
+        smaller=("DenseNet", _size(DENSE, 1)),
+        note="This arm was added after depth had failed to help our ResNets",
     ),
     Claim(
         id="distant-features-are-used",
