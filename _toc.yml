@@ -6,6 +6,10 @@ parts:
       - file: chapters/00-tour
       - file: chapters/01-degradation
       - file: chapters/02-highway
+      - file: chapters/03-residual-algebra
+      - file: chapters/04-bottlenecks
+      - file: chapters/05-densenet
+      - file: chapters/06-unet
   - caption: Back matter
     chapters:
       - file: book/ledger
@@ -14,12 +18,17 @@ parts:
           - file: book/solutions/00-tour
           - file: book/solutions/01-degradation
           - file: book/solutions/02-highway
+          - file: book/solutions/03-residual-algebra
+          - file: book/solutions/04-bottlenecks
+          - file: book/solutions/05-densenet
+          - file: book/solutions/06-unet
       - file: book/references
   - caption: Manual
     chapters:
       - file: book/manual/install
       - file: book/manual/commands
       - file: book/manual/python
+      - file: book/manual/segmentation
       - file: book/manual/records
       - file: book/manual/speed
       - file: book/manual/authoring
