@@ -1,11 +1,22 @@
 """The book's experiments and claims, one file a chapter."""
 
 from skipnb.errors import require_choice
-from skipnb.experiments import algebra, bottlenecks, degradation, densenet, highway, tour, unet
+from skipnb.experiments import (
+    algebra,
+    bottlenecks,
+    degradation,
+    densenet,
+    depth,
+    highway,
+    paths,
+    scale,
+    tour,
+    unet,
+)
 from skipnb.experiments.claims import Claim
 from skipnb.experiments.experiment import Experiment
 
-_CHAPTERS = (tour, degradation, highway, algebra, bottlenecks, densenet, unet)
+_CHAPTERS = (tour, degradation, highway, algebra, bottlenecks, densenet, unet, scale, paths, depth)
 EXPERIMENTS = {e.name: e for chapter in _CHAPTERS for e in chapter.EXPERIMENTS}
 CLAIMS = [claim for chapter in _CHAPTERS for claim in chapter.CLAIMS]
 

@@ -15,6 +15,10 @@ from skipnb.training.records import find, record_path
 SCALES = ("live", "laptop", "paper")
 
 
+def seeds(scale: str, count: int = 3) -> range:
+    return range(1 if scale == "live" else count)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
     name: str

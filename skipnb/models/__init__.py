@@ -3,10 +3,14 @@
 from skipnb.models.blocks import Add, Block, Concat, Gate, Network, Scale
 from skipnb.models.densenet import cifar_densenet, imagenet_densenet
 from skipnb.models.highway_conv import highway_convnet
+from skipnb.models.inception import inception_resnet
+from skipnb.models.linearised import linearised_resnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
 from skipnb.models.preact import preact_resnet
 from skipnb.models.pretrained import imagenet_classes, pretrained_resnet
+from skipnb.models.repvgg import merge_branches, repvgg
 from skipnb.models.resnet import cifar_resnet, imagenet_resnet
+from skipnb.models.scaled import scaled_mlp
 from skipnb.models.unet import unet
 from skipnb.models.variants import resnet_variant
 from skipnb.models.vgg import vgg
@@ -26,10 +30,15 @@ __all__ = [
     "imagenet_classes",
     "imagenet_densenet",
     "imagenet_resnet",
+    "inception_resnet",
+    "linearised_resnet",
+    "merge_branches",
     "plain_mlp",
     "preact_resnet",
     "pretrained_resnet",
+    "repvgg",
     "resnet_variant",
+    "scaled_mlp",
     "shortcut_mlp",
     "unet",
     "vgg",

@@ -1,8 +1,24 @@
-"""Pieces that the convolutional families share."""
+"""Pieces that the families share."""
+
+from collections.abc import Callable
 
 from torch import nn
 
-from skipnb.errors import OptionError, require_counts
+from skipnb.errors import OptionError, require_choice, require_counts
+
+INITIALISERS: dict[str, Callable] = {
+    "xavier": nn.init.xavier_normal_,
+    "he": nn.init.kaiming_normal_,
+}
+
+
+def linear(inputs: int, outputs: int, init: str = "xavier", bias: float | None = 0.0) -> nn.Linear:
+    require_choice("init", init, INITIALISERS)
+    layer = nn.Linear(inputs, outputs, bias=bias is not None)
+    INITIALISERS[init](layer.weight)
+    if bias is not None:
+        nn.init.constant_(layer.bias, bias)
+    return layer
 
 
 def conv(inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = False) -> nn.Conv2d:

@@ -1,17 +1,12 @@
 """Fully connected networks for N×784 inputs. Depth counts the hidden layers."""
 
-from collections.abc import Callable
-
 from torch import nn
 
 from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Gate, Network, Scale
+from skipnb.models.layers import linear
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
-INITIALISERS: dict[str, Callable] = {
-    "xavier": nn.init.xavier_normal_,
-    "he": nn.init.kaiming_normal_,
-}
 SHORTCUTS = ("none", "identity", "scaled", "gated", "projected")
 
 
@@ -30,7 +25,7 @@ def plain_mlp(
     require_counts(depth=depth, width=width)
     stem = _layer(784, width, activation, init, batch_norm)
     body = [Block(_layer(width, width, activation, init, batch_norm)) for _ in range(depth - 1)]
-    return Network(stem, body, _linear(width, 10))
+    return Network(stem, body, linear(width, 10))
 
 
 def highway_mlp(
@@ -48,7 +43,7 @@ def highway_mlp(
     require_counts(depth=depth, width=width)
     stem = _layer(784, width, activation)
     body = [_highway_layer(width, activation, gate_bias, coupled) for _ in range(depth - 1)]
-    return Network(stem, body, _linear(width, 10))
+    return Network(stem, body, linear(width, 10))
 
 
 def shortcut_mlp(
@@ -68,17 +63,17 @@ def shortcut_mlp(
             return _highway_layer(width, activation, gate_bias, coupled=True)
         branch = _layer(width, width, activation)
         if shortcut == "projected":
-            return Block(branch, _linear(width, width, bias=None))
+            return Block(branch, linear(width, width, bias=None))
         return Block(branch, {"identity": nn.Identity(), "scaled": Scale(0.5)}.get(shortcut))
 
     stem = _layer(784, width, activation)
-    return Network(stem, [block() for _ in range(depth - 1)], _linear(width, 10))
+    return Network(stem, [block() for _ in range(depth - 1)], linear(width, 10))
 
 
 def _highway_layer(width: int, activation: str, gate_bias: float, coupled: bool) -> Block:
     branch = _layer(width, width, activation)
-    transform = _linear(width, width, bias=gate_bias)
-    carry = None if coupled else _linear(width, width, bias=-gate_bias)
+    transform = linear(width, width, bias=gate_bias)
+    carry = None if coupled else linear(width, width, bias=-gate_bias)
     return Block(branch, nn.Identity(), Gate(transform, carry))
 
 
@@ -86,15 +81,6 @@ def _layer(
     inputs: int, outputs: int, activation: str, init: str | None = None, batch_norm: bool = False
 ) -> nn.Sequential:
     require_choice("activation", activation, ACTIVATIONS)
-    linear = _linear(inputs, outputs, init or ("he" if activation == "relu" else "xavier"))
+    layer = linear(inputs, outputs, init or ("he" if activation == "relu" else "xavier"))
     norm = [nn.BatchNorm1d(outputs)] if batch_norm else []
-    return nn.Sequential(linear, *norm, ACTIVATIONS[activation]())
-
-
-def _linear(inputs: int, outputs: int, init: str = "xavier", bias: float | None = 0.0) -> nn.Linear:
-    require_choice("init", init, INITIALISERS)
-    linear = nn.Linear(inputs, outputs, bias=bias is not None)
-    INITIALISERS[init](linear.weight)
-    if bias is not None:
-        nn.init.constant_(linear.bias, bias)
-    return linear
+    return nn.Sequential(layer, *norm, ACTIVATIONS[activation]())

@@ -5,6 +5,7 @@ from torch import nn
 from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import blocks_per_stage, bn_relu, classifier, conv
+from skipnb.models.stochastic import with_stochastic_depth
 
 _KERNELS = {"basic": (3, 3), "bottleneck": (1, 3, 1)}
 
@@ -17,11 +18,13 @@ def preact_resnet(
     in_channels: int = 3,
     num_classes: int = 10,
     checkpoint: bool = False,
+    survival: float = 1.0,
 ) -> Network:
     """Depth is 9n + 2 (164, 1001) with "bottleneck" blocks, and 6n + 2 with "basic" ones.
 
     A stage's first block shares its batch norm and ReLU with its projection. That is the same as
-    applying them after the block before, which is where they are kept.
+    applying them after the block before, which is where they are kept. A `survival` below 1 is
+    the last block's under stochastic depth.
     """
     require_choice("block", block, _KERNELS)
     require_counts(width=width, in_channels=in_channels, num_classes=num_classes)
@@ -45,4 +48,5 @@ def preact_resnet(
             after = nn.Sequential(*bn_relu(outputs)) if index == n - 1 else None
             body.append(Block(nn.Sequential(*layers), shortcut, after=after))
             inputs = outputs
-    return Network(stem, body, classifier(inputs, num_classes), checkpoint=checkpoint)
+    blocks = with_stochastic_depth(body, survival)
+    return Network(stem, blocks, classifier(inputs, num_classes), checkpoint=checkpoint)

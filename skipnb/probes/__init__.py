@@ -5,8 +5,11 @@ from skipnb.probes.crops import view_probabilities
 from skipnb.probes.gates import gate_activity, lesion_losses
 from skipnb.probes.gradients import flow
 from skipnb.probes.memory import peak_memory
+from skipnb.probes.paths import lesioned, movable_blocks, path_gradients
+from skipnb.probes.readouts import linear_probes
 from skipnb.probes.responses import layer_responses
 from skipnb.probes.reuse import connection_weights, cut_connections
+from skipnb.probes.surface import loss_surface
 
 __all__ = [
     "connection_weights",
@@ -17,6 +20,11 @@ __all__ = [
     "gate_activity",
     "layer_responses",
     "lesion_losses",
+    "lesioned",
+    "linear_probes",
+    "loss_surface",
+    "movable_blocks",
+    "path_gradients",
     "peak_memory",
     "view_probabilities",
 ]

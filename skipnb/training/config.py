@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, asdict, dataclass, fields, is_dataclass
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import torch
@@ -23,18 +23,23 @@ MODELS: dict[str, Callable[..., models.Network]] = {
     "cifar_resnet": models.cifar_resnet,
     "highway_convnet": models.highway_convnet,
     "highway_mlp": models.highway_mlp,
+    "inception_resnet": models.inception_resnet,
+    "linearised_resnet": models.linearised_resnet,
     "plain_mlp": models.plain_mlp,
     "preact_resnet": models.preact_resnet,
+    "repvgg": models.repvgg,
     "resnet_variant": models.resnet_variant,
+    "scaled_mlp": models.scaled_mlp,
     "shortcut_mlp": models.shortcut_mlp,
     "unet": models.unet,
     "window_classifier": models.window_classifier,
 }
+SCHEDULES = ("constant", "one-cycle", "exponential", "steps", "cosine")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """SGD with momentum, for so many `epochs` or so many `steps`."""
+    """SGD with momentum, or AdamW, for so many `epochs` or so many `steps`."""
 
     epochs: int | None = None
     steps: int | None = None
@@ -43,11 +48,16 @@ class Recipe:
     momentum: float = 0.9
     nesterov: bool = False
     weight_decay: float = 0.0
-    schedule: str = "constant"  # or "one-cycle", "exponential", "steps": see `rate`
+    schedule: str = "constant"  # one of SCHEDULES: see `rate`
     decay: float = 0.1
     milestones: tuple[float, ...] = ()  # fractions of the run
     warmup_steps: int = 0  # taken at a tenth of the rate, as for ResNet-110
     augment: bool = False  # shift by up to an eighth of the side (a tile: turn it), and mirror
+    optimiser: str = "sgd"  # or "adamw", whose β₁ is the momentum
+    ramp_steps: int = 0  # over which the rate rises from zero in a straight line
+    clip: float = 0.0  # the gradient's largest norm; 0 for no limit
+    penalty: float = 0.0  # the weight of the network's own penalties: see penalties.py
+    restart: int = 0  # another order of batches, from the same initial weights
     # For segmentation only:
     tile: int = 64  # the side of the scored square, rounded up to one that the network gives
     elastic: float = 0.0  # the standard deviation, in pixels, of a 3×3 grid of displacements
@@ -61,13 +71,13 @@ class Recipe:
         require_counts(
             batch_size=self.batch_size, tile=self.tile, **{length: getattr(self, length)}
         )
-        require_choice("schedule", self.schedule, ("constant", "one-cycle", "exponential", "steps"))
-        for name in ("lr", "momentum", "weight_decay", "decay", "elastic", "border_weight"):
-            value = getattr(self, name)
-            if not 0 <= value < math.inf:
+        require_choice("schedule", self.schedule, SCHEDULES)
+        require_choice("optimiser", self.optimiser, ("sgd", "adamw"))
+        for name, value in vars(self).items():
+            if isinstance(value, Real) and not 0 <= value < math.inf:
                 raise OptionError(f"{name} must be finite and not negative, not {value!r}.")
-        if self.nesterov and not self.momentum:
-            raise OptionError("Nesterov's method needs a momentum above 0.")
+        if self.nesterov and not (self.momentum and self.optimiser == "sgd"):
+            raise OptionError("Nesterov's method needs SGD with a momentum above 0.")
         if bool(self.milestones) != (self.schedule == "steps"):
             raise OptionError('Milestones and schedule="steps" go together.')
         if not all(0 < milestone < 1 for milestone in self.milestones):
@@ -91,6 +101,10 @@ class Recipe:
             factor = self.decay ** (step / steps)
         elif self.schedule == "steps":
             factor = self.decay ** sum(step >= round(m * steps) for m in self.milestones)
+        elif self.schedule == "cosine":
+            factor = (1 + math.cos(math.pi * step / steps)) / 2
+        if step < self.ramp_steps:
+            factor *= (step + 1) / self.ramp_steps
         return self.lr * factor * (0.1 if step < self.warmup_steps else 1.0)
 
 
@@ -106,6 +120,7 @@ class Config:
     seed: int = 0
     measure: tuple[str, ...] = ()  # see training/measurements.py
     keep_weights: bool = False
+    start: "Config | None" = None  # a run whose trained weights this one starts from
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
@@ -154,6 +169,7 @@ class Config:
             "data": Data(**stored["data"]),
             "recipe": Recipe(**stored["recipe"]),
         }
+        parts |= {name: cls.from_dict(stored[name]) for name in ("start",) if stored.get(name)}
         return cls(**stored | parts)
 
 

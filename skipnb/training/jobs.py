@@ -103,9 +103,11 @@ def plan_jobs(configs: Sequence[Config]) -> list[Job]:
 
 
 def _what_a_stack_shares(config: Config) -> str:
-    if config.model not in STACKABLE or config.options.get("batch_norm"):
+    recipe = config.recipe
+    special = recipe.optimiser != "sgd" or recipe.clip or recipe.restart or config.start
+    if config.model not in STACKABLE or config.options.get("batch_norm") or special:
         return config.name
     options = {name: value for name, value in config.options.items() if name != "gate_bias"}
     shared = ("epochs", "steps", "batch_size", "nesterov", "augment")
-    batches = [getattr(config.recipe, name) for name in shared]
+    batches = [getattr(recipe, name) for name in shared]
     return to_json([config.model, options, vars(config.data), batches, config.seed, config.measure])

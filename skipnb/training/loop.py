@@ -11,10 +11,11 @@ from skipnb.datasets import Data, Images, Segmentation, Splits, load, load_split
 from skipnb.errors import OptionError
 from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
-from skipnb.training import graphs, stacks
+from skipnb.training import graphs, penalties, stacks
 from skipnb.training.config import Recipe, seeded
 from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
 from skipnb.training.memory import tune_allocator
+from skipnb.training.optimisers import follow_rate, make_optimiser, optimiser_state
 from skipnb.training.tasks import Classification, Task
 from skipnb.training.tile_task import Tiles
 
@@ -52,7 +53,8 @@ class Trainer:
         recomputes = any(getattr(m, "checkpoint", False) is True for m in self.model.modules())
         tune_allocator(save_memory=recomputes)
         # Recomputing activations saves and restores random state, which a capture forbids.
-        self.graphed = familiar and device.type == "cuda" and not recomputes
+        varies = any(hasattr(m, "branches_in_python") for m in self.model.modules())
+        self.graphed = familiar and device.type == "cuda" and not (recomputes or varies)
 
         # Stacks stay in float32: under a shared loss scale, one member's overflow would stall all.
         self.dtype = torch.float32 if self.stacked else dtype or training_dtype(device)
@@ -64,7 +66,8 @@ class Trainer:
         self.rate = torch.zeros(len(members), device=device)
         self.choices: Tensor
         self.totals: dict[str, Tensor] = {}
-        self.optimiser = self._optimiser()
+        self.optimiser = make_optimiser(self.model, recipes, self.rate)
+        self.penalised = penalties.penalised_parts(self.model) if recipes[0].penalty else []
         self._replay: Callable[[], None] | None = None
 
     def epoch(self, number: int) -> Scores:
@@ -77,7 +80,8 @@ class Trainer:
         """An epoch's steps. None of them waits for the device."""
         first = epoch * self.steps_per_epoch
         steps = range(first, min(first + self.steps_per_epoch, self.steps))
-        order_seed, noise_seed = np.random.SeedSequence([self.seed, epoch]).generate_state(2)
+        entropy = [self.seed, epoch, self.recipes[0].restart]
+        order_seed, noise_seed = np.random.SeedSequence(entropy).generate_state(2)
         generator = torch.Generator().manual_seed(int(order_seed))
         plan = self.task.plan(self.recipes[0].batch_size, generator).to(self.device)
         rates = self.rate.new_tensor([[r.rate(s, self.steps) for r in self.recipes] for s in steps])
@@ -98,8 +102,16 @@ class Trainer:
     def step(self) -> None:
         self.optimiser.zero_grad()
         x, y = self.task.batch(self.choices)
-        scores = self.task.score(self._forward(x), y)
-        self.scaler.scale(scores["loss"].sum()).backward()
+        with penalties.collected(self.penalised, y) as extra:
+            scores = self.task.score(self._forward(x), y)
+        recipe, objective = self.recipes[0], scores["loss"].sum()
+        if extra:
+            objective = objective + recipe.penalty * torch.stack(extra).sum()
+        self.scaler.scale(objective).backward()
+        if recipe.clip:
+            self.scaler.unscale_(self.optimiser)
+            nn.utils.clip_grad_norm_(self.model.parameters(), recipe.clip, foreach=True)
+        follow_rate(self.optimiser, self.rate)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         for name, score in scores.items():
@@ -121,8 +133,7 @@ class Trainer:
     def state(self) -> dict[str, Tensor]:
         """Every tensor that training changes. These are the tensors themselves, not copies."""
         state = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
-        for name, weight in self.model.named_parameters():
-            state[f"momentum.{name}"] = self.optimiser.state[weight]["momentum_buffer"]
+        state |= optimiser_state(self.optimiser, self.model)
         if self.scaler.is_enabled():
             # Its state_dict gives copies, but a captured graph needs these very tensors.
             state |= {f"scaler.{n}": getattr(self.scaler, n) for n in ("_scale", "_growth_tracker")}
@@ -135,24 +146,6 @@ class Trainer:
             return self.model(x)
         with torch.autocast(self.device.type, self.dtype, cache_enabled=False):
             return self.model(x)
-
-    def _optimiser(self) -> torch.optim.Optimizer:
-        weights, recipe = list(self.model.parameters()), self.recipes[0]
-        optimiser: torch.optim.Optimizer
-        if self.stacked:
-            optimiser = stacks.StackedSGD(weights, self.recipes, self.rate)
-        else:
-            optimiser = torch.optim.SGD(
-                weights,
-                momentum=recipe.momentum,
-                nesterov=recipe.nesterov,
-                weight_decay=recipe.weight_decay,
-                fused=True,
-            )
-            optimiser.param_groups[0]["lr"] = self.rate[0]
-        for weight in weights:
-            optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
-        return optimiser
 
     def _prepare_step(self) -> Callable[[], None]:
         if not self.graphed:

@@ -1,14 +1,20 @@
 """Probes that a configuration can ask to have stored in its record."""
 
+import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import fmean
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from skipnb import probes, segmentation
+from skipnb.errors import OptionError
 from skipnb.models import Network
+from skipnb.models.linearised import Linearised
 from skipnb.models.segmenter import Segmenter
 
 
@@ -78,11 +84,72 @@ def _masks(model: Segmenter, images: list[Tensor], masks: list[Tensor]) -> dict[
     return measured
 
 
+@torch.no_grad()
+def _pooled(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    """What reaches the pooling, in training mode: stale running statistics are another fault."""
+    model = copy.deepcopy(model).train()
+    maps = model.body(model.stem(x))
+    if not maps.isfinite().all():
+        return {"dead": math.nan, "zeros": math.nan}
+    silent = maps.amax((0, 2, 3)) == 0
+    return {"dead": silent.float().mean().item(), "zeros": (maps == 0).float().mean().item()}
+
+
+def _surface(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    steps = [step / 10 for step in range(-10, 11)]
+    return {"steps": steps, "loss": probes.loss_surface(model, x, y, steps).tolist()}
+
+
+@torch.no_grad()
+def _lesions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    model = copy.deepcopy(model).eval()
+    groups = probes.movable_blocks(model, x)
+    movable = [index for group in groups for index in group]
+    pairs = [pair for group in groups for pair in combinations(group, 2)]
+    counts = [count for count in (1, 2, 5, 10, 20, 30) if count <= len(movable)]
+
+    def error(**lesion: Any) -> float:
+        damaged = probes.lesioned(model, **lesion)
+        return (torch.cat([damaged(p) for p in x.split(128)]).argmax(1) != y).float().mean().item()
+
+    def draws(choices: list[Any], count: int) -> list[list[Any]]:
+        return [[choices[i] for i in torch.randperm(len(choices))[:count]] for _ in range(3)]
+
+    blocks = range(len(model.body))
+    deletable = [i for i in blocks if i in movable or model.body[i].shortcut is not None]
+    return {
+        "intact": error(),
+        "movable": movable,
+        "single": [error(delete=[i]) if i in deletable else math.nan for i in blocks],
+        "counts": counts,
+        "deleted": [[error(delete=chosen) for chosen in draws(movable, n)] for n in counts],
+        "swapped": [[error(swap=chosen) for chosen in draws(pairs, n)] for n in counts],
+    }
+
+
+def _paths(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    norms = probes.path_gradients(model, x, y, range(len(model.body) + 1), samples=min(len(x), 20))
+    return {"mean_norm": norms.mean(1).tolist()}
+
+
+def _slopes(model: Linearised, x: Tensor, y: Tensor) -> dict[str, Any]:
+    if not isinstance(model, Linearised):
+        raise OptionError("The measurement 'slopes' needs a linearised_resnet.")
+    nonlinear = [(~layer.linear).float().mean().item() for layer in model.layers()]
+    return {"napl": model.napl(), "nonlinear": nonlinear}
+
+
 MEASUREMENTS = {
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
     "gates": Measurement(_gates, examples=10_000),
+    "lesions": Measurement(_lesions, examples=512, split="test"),
     "masks": Measurement(_masks, examples=100, split="test"),
+    "paths": Measurement(_paths, examples=32),
+    "pooled": Measurement(_pooled, examples=256, every_epoch=True),
+    "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),
     "responses": Measurement(_responses, examples=1000),
     "reuse": Measurement(_reuse, examples=500),
+    "slopes": Measurement(_slopes, examples=1, every_epoch=True),
+    "surface": Measurement(_surface, examples=128),
     "views": Measurement(_views, examples=2500, split="test"),
 }

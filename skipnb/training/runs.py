@@ -1,8 +1,10 @@
 """From configurations to records, by way of the training loop and its checkpoints."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,8 +17,8 @@ from skipnb.files import write_atomically
 from skipnb.models import Network
 from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
-from skipnb.training import provenance, tensor_files
-from skipnb.training.config import Config, seeded
+from skipnb.training import penalties, provenance, tensor_files
+from skipnb.training.config import Config, seeded, to_json
 from skipnb.training.devices import cpu_threads, pick_device
 from skipnb.training.loop import Trainer, task_for
 from skipnb.training.measurements import MEASUREMENTS
@@ -31,7 +33,7 @@ class Run:
 
     def __init__(self, configs: Sequence[Config], device: torch.device) -> None:
         self.configs, first = configs, configs[0]
-        models, recipes = [c.build() for c in configs], [c.recipe for c in configs]
+        models, recipes = [_at_the_start(c, device) for c in configs], [c.recipe for c in configs]
         data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
         self.task = task_for(data, models[0], first.recipe, device)
         # Fully connected networks get one precision, whether or not they land in a stack.
@@ -117,6 +119,36 @@ class Run:
         self.curves, self.measured = notes["curves"], notes["measured"]
 
 
+def _at_the_start(config: Config, device: torch.device) -> Network:
+    """Fresh weights, replaced by those of the `start` run wherever name and shape agree."""
+    model = config.build()
+    if config.start:
+        trained = _trained(to_json(config.start.to_dict()), device)
+        model.load_state_dict(_inherited(model, trained), strict=False)
+    return model
+
+
+def _inherited(model: Network, source: Network) -> dict[str, torch.Tensor]:
+    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
+    shared = {n: t for n, t in source.state_dict().items() if shapes.get(n) == t.shape}
+    if not shared:
+        raise OptionError(
+            "The start run's network shares no weight with this one, by name and shape."
+        )
+    return shared
+
+
+@lru_cache(maxsize=16)
+def _trained(config: str, device: torch.device) -> Network:
+    """A run that others build on. It is trained again in each process, so that no record depends
+    on another file, or on the order of a sweep."""
+    with cpu_threads(1):
+        run = Run([Config.from_dict(json.loads(config))], device)
+        for _ in run.epochs():
+            pass
+    return cast(Network, run.trainer.members()[0].eval())
+
+
 def count_epochs(config: Config) -> int:
     examples = Tiles.examples if config.data.has_masks else len(load_shared(config.data).train_y)
     per_epoch, steps = config.recipe.length(examples)
@@ -126,6 +158,11 @@ def count_epochs(config: Config) -> int:
 def check(config: Config) -> None:
     """Fail now on what would otherwise fail an hour into a sweep."""
     model = config.build().eval()
+    if config.start:
+        check(config.start)
+        _inherited(model, config.start.build())
+    if config.recipe.penalty:
+        penalties.penalised_parts(model)
     x, y = _check_masks(config, model) if config.data.has_masks else _check_labels(config, model)
     for name in config.measure:
         if (name == "masks") != config.data.has_masks:

@@ -1,0 +1,289 @@
+"""Chapter 7: how large the branch should be, and how deep a network can then go."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from skipnb.datasets import Data
+from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.degradation import SHORT_RECIPE, paper_size
+from skipnb.experiments.experiment import Experiment, seeds
+from skipnb.training import Config, Recipe, Record, Records
+
+CHAPTER = "07-branch-scale"
+ARMS: dict[str, dict] = {
+    "none": {"remedy": "none"},
+    "× 0.3": {"remedy": "constant", "scale": 0.3},
+    "× 0.1": {"remedy": "constant", "scale": 0.1},
+    "÷ √L": {"remedy": "root"},
+    "batch norm": {"remedy": "batch-norm"},
+    "zeroed γ": {"remedy": "zero-gamma"},
+    "Fixup": {"remedy": "fixup"},
+    "ReZero": {"remedy": "rezero"},
+}
+
+
+def _remedies(scale: str) -> list[Config]:
+    data = Data("fashion-mnist", flat=True, train=8192, test=2000)
+    depths, rates = [10, 34, 130], [0.002, 0.02, 0.2]
+    if scale == "live":
+        data, depths, rates = Data("fashion-mnist-sample", flat=True), [66], [0.02]
+    recipe = Recipe(epochs=1 if scale == "live" else 3, schedule="one-cycle")
+    return [
+        Config("scaled_mlp", arm | {"depth": depth}, data, replace(recipe, lr=lr), seed=seed)
+        for seed, depth, arm, lr in product(seeds(scale), depths, ARMS.values(), rates)
+    ]
+
+
+def _inception(scale: str) -> list[Config]:
+    data = Data("fashion-mnist-sample", size=16, test=256)
+    arms = [{"width": w, "scale": s} for w in (128, 1152) for s in (1.0, 0.1)]
+    arms.append({"width": 1152, "scale": 1.0, "extra_norm": True})
+    if scale == "live":
+        recipe = Recipe(steps=32, batch_size=64)
+        grid = [(0, arm, recipe) for arm in arms[2:4]]
+    else:
+        recipes = [Recipe(epochs=3, batch_size=64, lr=lr) for lr in (0.01, 0.1, 1.0)]
+        grid = list(product(seeds(scale), arms, recipes))
+    return [
+        Config("inception_resnet", arm | {"in_channels": 1}, data, r, seed=s, measure=("pooled",))
+        for s, arm, r in grid
+    ]
+
+
+def _highway(scale: str) -> list[Config]:
+    depth, data = 900, Data("mnist", flat=True, train=8192, test=1000)
+    if scale == "live":
+        depth, data = 90, Data("mnist-sample", flat=True, test=256)
+    arms: list[tuple[str, dict]] = [("plain_mlp", {"depth": depth})]
+    arms += [("highway_mlp", {"depth": depth, "gate_bias": bias}) for bias in (-4, -10)]
+    arms.append(("highway_mlp", {"depth": 1}))  # the same stem and classifier, alone
+    recipe = Recipe(epochs=3, lr=0.1, schedule="one-cycle")
+    return [Config(*arm, data, recipe, seed=seed) for seed, arm in product(seeds(scale), arms)]
+
+
+def _thousand(scale: str) -> list[Config]:
+    if scale == "paper":
+        runs = (paper_size(depth, "A", seed) for depth, seed in product((110, 1202), seeds(scale)))
+        return [replace(run, measure=()) for run in runs]
+    data = Data("fashion-mnist-sample", size=8, train=256, test=512)
+    recipe = replace(SHORT_RECIPE, epochs=3 if scale == "live" else 25, batch_size=32)
+    depths = (20, 56) if scale == "live" else (20, 110, 1202)
+    arms = [("preact_resnet", {"depth": depth, "block": "basic"}) for depth in depths]
+    arms.append(("cifar_resnet", {"depth": depths[-1], "shortcut": "none"}))
+    return [
+        Config(model, options | {"width": 8, "in_channels": 1}, data, recipe, seed=seed)
+        for seed, (model, options) in product(seeds(scale), arms)
+    ]
+
+
+def _ten_thousand(scale: str) -> list[Config]:
+    depth, data = 200 if scale == "live" else 10_000, Data("mnist-sample", flat=True, train=2048)
+    arms = [{"depth": depth, "remedy": remedy} for remedy in ("fixup", "none")]
+    arms.append({"depth": 10, "remedy": "fixup"})
+    recipe = Recipe(epochs=3, lr=0.1, schedule="one-cycle")
+    return [
+        Config("scaled_mlp", arm | {"width": 16}, data, recipe, seed=seed)
+        for seed, arm in product(seeds(scale), arms)
+    ]
+
+
+def _surfaces(scale: str) -> list[Config]:
+    data = Data("fashion-mnist-sample", size=12, test=256)
+    recipe = replace(SHORT_RECIPE, epochs=1 if scale == "live" else 4, batch_size=64)
+    runs = []
+    depths = (8,) if scale == "live" else (8, 20, 56)
+    for seed, depth, shortcut in product(seeds(scale), depths, ("none", "A")):
+        options = {"depth": depth, "shortcut": shortcut, "width": 8, "in_channels": 1}
+        runs.append(Config("cifar_resnet", options, data, recipe, seed=seed, measure=("surface",)))
+    return runs
+
+
+REMEDIES = Experiment(
+    name="branch-scale",
+    chapter=CHAPTER,
+    question="Which ways of shrinking the branch let a deep residual network train?",
+    grid=_remedies,
+    cost={"live": "10 s", "laptop": "5 min"},
+    arms=("depth", "remedy", "scale"),
+)
+INCEPTION = Experiment(
+    name="inception-death",
+    chapter=CHAPTER,
+    question="Does a wide Inception-ResNet die, and does scaling its branches save it?",
+    grid=_inception,
+    cost={"live": "10 s", "laptop": "3 min"},
+    arms=("width", "scale", "extra_norm", "lr"),
+)
+HIGHWAY = Experiment(
+    name="highway-900",
+    chapter=CHAPTER,
+    question="Does a highway network of 900 layers train?",
+    grid=_highway,
+    cost={"live": "10 s", "laptop": "5 min"},
+    arms=("model", "depth", "gate_bias"),
+)
+THOUSAND = Experiment(
+    name="resnet-1202",
+    chapter=CHAPTER,
+    question="Does a residual network of 1,202 layers fit its data, and overfit it?",
+    grid=_thousand,
+    cost={"live": "10 s", "laptop": "6 min", "paper": "days"},
+    arms=("model", "depth"),
+)
+TEN_THOUSAND = Experiment(
+    name="fixup-10000",
+    chapter=CHAPTER,
+    question="Do 10,000 layers train with Fixup, and no normalisation?",
+    grid=_ten_thousand,
+    cost={"live": "10 s", "laptop": "4 min"},
+    arms=("remedy", "depth"),
+)
+SURFACES = Experiment(
+    name="loss-surfaces",
+    chapter=CHAPTER,
+    question="What does the loss look like around a trained network, with and without shortcuts?",
+    grid=_surfaces,
+    cost={"live": "10 s", "laptop": "4 min"},
+    arms=("shortcut", "depth"),
+)
+EXPERIMENTS = (REMEDIES, INCEPTION, HIGHWAY, THOUSAND, TEN_THOUSAND, SURFACES)
+
+
+def dead_share(run: Record) -> float:
+    """Of the channels that reach the pooling. A diverged network counts as wholly dead."""
+    return 1.0 if run.diverged else run.measured["pooled"][-1]["dead"]
+
+
+def downhill_share(run: Record) -> float:
+    """Of the steps away from the centre along the slice's rows and columns, those that go down."""
+    loss = np.array(run.measured["surface"]["loss"])
+    middle = len(loss) // 2
+    rises = [np.diff(half) for z in (loss, loss.T) for half in (z[:, middle:], z[:, middle::-1])]
+    return float((np.array(rises) < 0).mean())
+
+
+def _dead(**settings: object) -> Quantity:
+    return lambda runs: dead_share(runs.where(lr=0.1, extra_norm=False, **settings)[0])
+
+
+def _downhill(shortcut: str) -> Quantity:
+    return lambda runs: downhill_share(runs.where(depth=56, shortcut=shortcut)[0])
+
+
+def _deepest(remedy: str, metric: str = "test_error") -> Quantity:
+    return final(metric, depth=130, remedy=remedy)
+
+
+def _residual(metric: str, depth: int) -> Quantity:
+    def score(runs: Records) -> float:
+        deep = runs.where(depth=depth)
+        return next(r for r in deep if r.config.setting("shortcut") != "none").score(metric)
+
+    return score
+
+
+_ANECDOTE = "Szegedy et al. 2016, section 3.3; an observation on ImageNet, with no figure"
+_HE = "He et al. 2015a, section 4.2 (CIFAR-10, augmented, 64,000 steps, the original block)"
+CLAIMS = (
+    Claim(
+        id="scaling-rescues-depth",
+        experiment=REMEDIES,
+        statement="With 64 blocks and no normalisation, dividing each branch by √L lowers the "
+        "training error.",
+        paper="De and Smith 2020: shrinking the branches by about √depth is what batch "
+        "normalisation does for deep residual networks at initialisation; an argument.",
+        larger=("no remedy", _deepest("none", "train_error")),
+        smaller=("÷ √L", _deepest("root", "train_error")),
+    ),
+    *(
+        Claim(
+            id=f"{remedy}-replaces-batch-norm",
+            experiment=REMEDIES,
+            statement=f"With 64 blocks, {name}'s test error is less than one point above batch "
+            "normalisation's.",
+            paper=paper,
+            larger=("batch norm", _deepest("batch-norm")),
+            smaller=(name, _deepest(remedy)),
+            margin=-1,
+        )
+        for remedy, name, paper in (
+            ("fixup", "Fixup", "Zhang et al. 2019: 7.24% against 6.61% (ResNet-110, CIFAR-10)."),
+            ("rezero", "ReZero", "De and Smith 2020, as SkipInit: it trains deep networks too."),
+        )
+    ),
+    Claim(
+        id="wide-blocks-die",
+        experiment=INCEPTION,
+        statement="At a rate of 0.1, an Inception-ResNet loses a larger share of its last channels "
+        "with 1,152 filters than with 128.",
+        paper=f"Beyond 1,000 filters the network could die ({_ANECDOTE}).",
+        larger=("1,152 filters", _dead(width=1152, scale=1)),
+        smaller=("128 filters", _dead(width=128, scale=1)),
+    ),
+    Claim(
+        id="scaling-prevents-death",
+        experiment=INCEPTION,
+        statement="Multiplying the wide network's branches by 0.1 lowers that share.",
+        paper=f"A factor of 0.1 to 0.3 cured it ({_ANECDOTE}).",
+        larger=("unscaled", _dead(width=1152, scale=1)),
+        smaller=("scaled", _dead(width=1152, scale=0.1)),
+    ),
+    Claim(
+        id="highway-900-trains",
+        experiment=HIGHWAY,
+        statement="At 900 layers, a highway network fits better than a plain one.",
+        paper="Srivastava et al. 2015a: a 900-layer run on CIFAR-100 was at 80 epochs and "
+        "unfinished; no accuracy given.",
+        larger=("plain", final("train_error", model="plain_mlp")),
+        smaller=("highway", final("train_error", depth=900, gate_bias=-10)),
+    ),
+    Claim(
+        id="highway-900-uses-depth",
+        experiment=HIGHWAY,
+        statement="It also fits better than its first layer and classifier trained alone.",
+        paper="Not tested.",
+        larger=("one layer", final("train_loss", depth=1)),
+        smaller=("900 layers", final("train_loss", depth=900, gate_bias=-10)),
+        unit="ratio",
+    ),
+    Claim(
+        id="resnet-1202-fits",
+        experiment=THOUSAND,
+        statement="A 1,202-layer residual network's training error is less than one point above a "
+        "110-layer one's.",
+        paper=f"Below 0.1%, and similar at both depths: {_HE}.",
+        larger=("110 layers", _residual("train_error", 110)),
+        smaller=("1,202 layers", _residual("train_error", 1202)),
+        margin=-1,
+    ),
+    Claim(
+        id="resnet-1202-tests-worse",
+        experiment=THOUSAND,
+        statement="Its test error is higher than the 110-layer network's.",
+        paper=f"7.93% against 6.61% (mean of five): {_HE}.",
+        larger=("1,202 layers", _residual("test_error", 1202)),
+        smaller=("110 layers", _residual("test_error", 110)),
+    ),
+    Claim(
+        id="fixup-10000-trains",
+        experiment=TEN_THOUSAND,
+        statement="With Fixup, the test error at 10,000 layers is less than five points above "
+        "that at 10.",
+        paper="Zhang et al. 2019: training is stable up to 10,000 layers (CIFAR-10).",
+        larger=("10 layers", final("test_error", depth=10)),
+        smaller=("10,000 layers", final("test_error", depth=10_000, remedy="fixup")),
+        margin=-5,
+    ),
+    Claim(
+        id="shortcuts-smooth-the-slice",
+        experiment=SURFACES,
+        statement="At 56 layers, more of the outward steps in a slice of the loss go downhill "
+        "without shortcuts than with them.",
+        paper="Li et al. 2018: the plain network's surface turns chaotic with depth, and the "
+        "residual one's does not; pictures (CIFAR-10, 51×51 points).",
+        larger=("plain", _downhill("none")),
+        smaller=("residual", _downhill("A")),
+    ),
+)

@@ -1,0 +1,99 @@
+"""Partial linearisation (Ali Mehmeti-Göpel and Wand, 2025): ReLUs that can turn into identities."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from skipnb.errors import OptionError, require_choice
+from skipnb.models.blocks import Network
+from skipnb.models.resnet import cifar_resnet
+
+GRAINS = ("channel", "layer", "released")
+SNAP = 0.01  # a slope this near 1 is frozen there
+
+
+class Slopes(nn.Module):
+    """max(0, z) + α·min(0, z), with an α for each channel or one for all. It starts as a ReLU.
+
+    `share` is the probability that a path crosses this layer: ½ inside a residual branch.
+    """
+
+    linear: Tensor
+
+    def __init__(self, channels: int, by: str, share: float) -> None:
+        super().__init__()
+        units = channels if by == "channel" else 1
+        self.slope = nn.Parameter(torch.zeros(units))
+        self.offsets = nn.Parameter(torch.zeros(channels)) if by == "released" else None
+        self.register_buffer("linear", torch.zeros(units, dtype=torch.bool))
+        self.unit = share / units  # what freezing one α takes from the NAPL
+        self.pressed = True
+
+    def forward(self, z: Tensor) -> Tensor:
+        slope = self.slope if self.offsets is None or self.pressed else self.slope + self.offsets
+        return F.prelu(z, torch.where(self.linear, 1.0, slope))
+
+    def penalty(self, z: Tensor, targets: Tensor) -> Tensor:
+        # The clamp keeps the square root's slope finite.
+        distance = (1 - self.slope).abs().clamp(min=SNAP / 2).sqrt()
+        return (distance * ~self.linear).sum() * self.pressed
+
+
+class Linearised(Network):
+    """Before each training step, freezes the slopes that have reached 1, down to `target`."""
+
+    branches_in_python = True
+
+    def __init__(self, network: Network, target: float) -> None:
+        super().__init__(network.stem, network.body, network.head)
+        self.target = target
+
+    def layers(self) -> list[Slopes]:
+        return [part for part in self.modules() if isinstance(part, Slopes)]
+
+    def napl(self) -> float:
+        """The mean number of nonlinear units on a path, with skip and branch equally likely."""
+        return math.fsum(layer.unit * int((~layer.linear).sum()) for layer in self.layers())
+
+    def forward(self, x: Tensor) -> Tensor:
+        excess = self.napl() - self.target + 1e-9
+        for layer in self.layers() if self.training else []:
+            arrived = (((1 - layer.slope).abs() < SNAP) & ~layer.linear).nonzero()
+            arrived = arrived[: max(0, int(excess / layer.unit))]
+            layer.linear[arrived] = True
+            excess -= layer.unit * len(arrived)
+        for layer in self.layers():
+            layer.pressed = layer.unit <= excess
+        return super().forward(x)
+
+
+def linearised_resnet(
+    depth: int,
+    *,
+    by: str = "channel",
+    target: float = 0.0,
+    shortcut: str = "none",
+    width: int = 16,
+    in_channels: int = 3,
+    num_classes: int = 10,
+) -> Linearised:
+    """`cifar_resnet` with a learned slope in every ReLU. A recipe's `penalty` pulls slopes to 1.
+
+    There is a slope for each "channel", or each "layer"; "released" is by layer until the NAPL is
+    down to `target`, and by channel from then on. At the target, the penalty and the freezing stop.
+    """
+    require_choice("by", by, GRAINS)
+    if target < 0:
+        raise OptionError(f"target counts nonlinear units on a path, so it cannot be {target}.")
+    options = {"width": width, "in_channels": in_channels, "num_classes": num_classes}
+    network = cifar_resnet(depth, shortcut=shortcut, **options)  # type: ignore[arg-type]
+    channels = width
+    for name, part in list(network.named_modules()):
+        if isinstance(part, nn.BatchNorm2d):
+            channels = part.num_features
+        elif isinstance(part, nn.ReLU):
+            share = 0.5 if "branch" in name and shortcut != "none" else 1.0
+            network.set_submodule(name, Slopes(channels, by, share))
+    return Linearised(network, target)
