@@ -76,12 +76,19 @@ prices = {
 
 def draw_frontier(cost):
     charts = []
-    for title, metric in (("Test error", "test_error"), ("Training error", "train_error")):
+    for title, metric in (
+        ("Test error", "test_error"),
+        ("Training error", "train_error"),
+    ):
         chart = Chart(title, x=cost, y="Error (%)", y_range=(30, 50))
         for name, (arm, colour, dash, marker) in LINES.items():
             runs = recorded.where(**arm)
-            errors = [100 * runs.where(seed=s).final(metric) for s in runs.values("seed")]
-            chart.seeds(prices[cost, name], errors, name, colour, dash=dash, marker=marker)
+            errors = [
+                100 * runs.where(seed=s).final(metric) for s in runs.values("seed")
+            ]
+            chart.seeds(
+                prices[cost, name], errors, name, colour, dash=dash, marker=marker
+            )
         charts.append(chart)
     return charts
 
@@ -98,7 +105,24 @@ Explorer(
 )
 
 # %% [markdown]
-# @OPENING
+# Start with parameters. The 28-layer DenseNet has 47,000 of them, and a test error of 37.5%. The
+# 14-layer ResNet has 44,000, and 43.2%. Making that ResNet deeper does not close the gap: in five
+# epochs, our thin ResNets gain nothing from more than 14 layers. On this axis the paper's result is
+# plain to see.
+#
+# Now switch to multiply-adds. The DenseNets slide to the right, for they do far more arithmetic with
+# each weight. They still beat the *deeper* ResNets, and had we stopped there, we would have reported a
+# second win. But a baseline that does not improve with size is a weak one, so we added ResNets that
+# spend on *width*. At width 16 the error is 37.8%, which our five seeds cannot tell from the
+# DenseNet's. That ResNet has nearly four times the parameters, and a third more multiply-adds.
+#
+# Last, switch to time, which is what you pay for. A few wide convolutions suit a processor better than
+# many thin ones with a copy before each, so the wide ResNet gains again. Whether DenseNet is "more
+# efficient" depends on what you are short of: storage, arithmetic or hours. The rest of the chapter
+# explains why the three come apart, and tests the authors' own explanation of the first.
+#
+# The training errors, on the right, rank the networks as the test errors do. At our scale the DenseNets
+# win by fitting better, not by overfitting less.
 #
 # ## Concatenation
 #

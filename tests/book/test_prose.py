@@ -207,7 +207,13 @@ def densenet():
     weight, loss = (np.mean([r[name] for r in reuse], 0) for name in ("weight", "cut_loss"))
     yield f"Over the {len(weight)} connections"
     yield f"weight and damage is {spearmanr(weight, loss).statistic:.2f}"
-    # COMPARISON
+    dense, thin, wide = (
+        mean(recorded("densenet"), "test_error", **arm)
+        for arm in ({"depth": 28}, {"depth": 14, "width": 8}, {"width": 16})
+    )
+    yield f"a test error of {dense:.1%}. The 14-layer ResNet has 44,000, and {thin:.1%}"
+    yield f"At width 16 the error is {wide:.1%}"
+    assert verdict("densenet-beats-wide-resnet") == "inconclusive"
 
 
 def unet():
