@@ -8,6 +8,7 @@ LEVELS = [
     {"errors", "files", "progress"},
     {"models", "datasets"},
     {"probes", "segmentation"},
+    {"detection"},
     {"training"},
     {"experiments", "exercises", "views", "lab"},
     {"cli", "__init__", "__main__"},

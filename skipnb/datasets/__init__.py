@@ -5,13 +5,16 @@ from skipnb.datasets.images import Data, Images, load
 from skipnb.datasets.microscopy import load_splits
 from skipnb.datasets.pictures import read_image
 from skipnb.datasets.segmentation import Segmentation, Splits, load_segmentation
+from skipnb.datasets.text import alphabet, encode
 
 __all__ = [
     "Data",
     "Images",
     "Segmentation",
     "Splits",
+    "alphabet",
     "download",
+    "encode",
     "load",
     "load_segmentation",
     "load_splits",

@@ -8,13 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from skipnb.datasets import text
 from skipnb.datasets.fetch import locate
 from skipnb.datasets.sources import SOURCES, ZIPPED
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import SAMPLES
 
 WITH_MASKS = ("nuclei-sample", *ZIPPED)
-NAMES = ("mnist-sample", "fashion-mnist-sample", *SOURCES, *WITH_MASKS)
+NAMES = ("mnist-sample", "fashion-mnist-sample", text.TEXT, *SOURCES, *WITH_MASKS)
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,20 @@ class Data:
     _: KW_ONLY
     train: int | None = None
     test: int | None = None
-    size: int | None = None  # shrink to size×size by averaging
+    size: int | None = None  # shrink to size×size by averaging; of text, the window's length
     flat: bool = False  # rows of pixels, for fully connected networks
     normalise: str = "pixel-mean"  # subtract the mean training image, or each image's "contrast"
+    grey: bool = False  # average the colours
 
     def __post_init__(self) -> None:
         require_choice("data set", self.name, NAMES)
         require_choice("normalisation", self.normalise, ("pixel-mean", "contrast"))
         counts = {"train": self.train, "test": self.test, "size": self.size}
         require_counts(**{name: count for name, count in counts.items() if count is not None})
-        if self.has_masks and (self.size or self.flat or self.normalise != "pixel-mean"):
+        altered = self.flat or self.grey or self.normalise != "pixel-mean"
+        if self.name == text.TEXT and altered:
+            raise OptionError(f"{self.name} is text, and takes only `train`, `test` and `size`.")
+        if self.has_masks and (self.size or altered):
             raise OptionError(f"{self.name} has masks, and takes only `train` and `test`.")
 
     @property
@@ -63,6 +68,10 @@ def load(data: Data | str) -> Images:
 def load_shared(data: Data) -> Images:
     if data.has_masks:
         raise OptionError(f"{data.name} has masks, not a label an image. Use load_splits.")
+    if data.name == text.TEXT:
+        train = text.windows("train", data.size or text.WINDOW, data.train)
+        test = text.windows("test", data.size or text.WINDOW, data.test)
+        return Images(*train, *test, mean=torch.zeros(()))
     train_x, train_y = _split(data, "train", data.train)
     test_x, test_y = _split(data, "test", data.test)
     # The statistics come from the training images alone.
@@ -86,6 +95,8 @@ def _split(data: Data, split: str, count: int | None) -> tuple[Tensor, Tensor]:
     if count is not None and count > len(images):
         raise OptionError(f"{data.name} has {len(images):,} {split} images, not {count:,}.")
     x = torch.tensor(images[:count], dtype=torch.float32)
+    if data.grey:
+        x = x.mean(1, keepdim=True)
     if data.size:
         x = F.adaptive_avg_pool2d(x, data.size)
     if data.normalise == "contrast":

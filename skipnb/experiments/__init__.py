@@ -7,16 +7,35 @@ from skipnb.experiments import (
     degradation,
     densenet,
     depth,
+    gates,
     highway,
     paths,
+    rivals,
     scale,
+    sequences,
     tour,
+    transfer,
     unet,
 )
 from skipnb.experiments.claims import Claim
 from skipnb.experiments.experiment import Experiment
 
-_CHAPTERS = (tour, degradation, highway, algebra, bottlenecks, densenet, unet, scale, paths, depth)
+_CHAPTERS = (
+    tour,
+    degradation,
+    highway,
+    algebra,
+    bottlenecks,
+    densenet,
+    unet,
+    scale,
+    paths,
+    depth,
+    gates,
+    rivals,
+    sequences,
+    transfer,
+)
 EXPERIMENTS = {e.name: e for chapter in _CHAPTERS for e in chapter.EXPERIMENTS}
 CLAIMS = [claim for chapter in _CHAPTERS for claim in chapter.CLAIMS]
 

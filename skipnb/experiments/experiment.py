@@ -1,5 +1,6 @@
 """An experiment is a grid of configurations, defined once for every scale."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from skipnb.datasets.text import TEXT
 from skipnb.errors import SkipnbError, require_choice
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.training import Config, Records, sweep
@@ -58,13 +60,14 @@ class Experiment:
             best = runs.best()
             config = runs[0].config
             given = {*config.options, *vars(config), *vars(config.recipe), *vars(config.data)}
+            given.add("pretrained")
             rows.append(
                 {name: str(value) if name in given else "" for name, value in arm.items()}
                 | {
                     "training loss": _spread(best.final("train_loss"), ".3g"),
                     "training error %": _spread(100 * best.final("train_error"), ".1f"),
                     "test error %": _spread(100 * best.final("test_error"), ".1f"),
-                    **_mask_scores(best),
+                    **_task_scores(best),
                     "seeds": str(len(best)),
                     "diverged": f"{sum(run.diverged for run in runs)} of {len(runs)}",
                 }
@@ -85,7 +88,12 @@ class Experiment:
         return Path(root).expanduser() / self.name / scale
 
 
-def _mask_scores(runs: Records) -> dict[str, str]:
+def _task_scores(runs: Records) -> dict[str, str]:
+    if runs[0].config.data.name == TEXT:
+        return {"test bits": _spread(runs.final("test_loss") / math.log(2), ".3f")}
+    if "boxes" in runs[0].measured:
+        ap = 100 * np.array([run.measured["boxes"]["ap"] for run in runs])
+        return {"AP at 0.5 %": _spread(ap[:, 0], ".1f"), "mean AP %": _spread(ap.mean(1), ".1f")}
     scores = [run.measured["masks"]["single"] for run in runs if "masks" in run.measured]
     names = {"IoU %": "iou", "background IoU %": "background_iou"} if scores else {}
     return {

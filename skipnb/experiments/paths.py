@@ -149,7 +149,7 @@ CLAIMS = (
         id="stochastic-depth-resists-lesions",
         experiment=PATHS,
         statement="After training with stochastic depth, deleting twenty blocks costs less.",
-        paper=f"{_VEIT}: slightly more resilient to single deletions; a figure only.",
+        paper="Not tested: Huang et al. 2016 evaluate the whole network.",
         larger=("constant's rise", _many("ResNet-110", "deleted", 20)),
         smaller=("stochastic's", _many("stochastic-110", "deleted", 20)),
     ),

@@ -209,7 +209,11 @@ CLAIMS = (
             margin=-1,
         )
         for remedy, name, paper in (
-            ("fixup", "Fixup", "Zhang et al. 2019: 7.24% against 6.61% (ResNet-110, CIFAR-10)."),
+            (
+                "fixup",
+                "Fixup",
+                "Zhang et al. 2019: it trains residual networks as stably (CIFAR-10).",
+            ),
             ("rezero", "ReZero", "De and Smith 2020, as SkipInit: it trains deep networks too."),
         )
     ),

@@ -2,15 +2,19 @@
 
 from skipnb.models.blocks import Add, Block, Concat, Gate, Network, Scale
 from skipnb.models.densenet import cifar_densenet, imagenet_densenet
+from skipnb.models.gated import gated_mlp
 from skipnb.models.highway_conv import highway_convnet
 from skipnb.models.inception import inception_resnet
 from skipnb.models.linearised import linearised_resnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
 from skipnb.models.preact import preact_resnet
 from skipnb.models.pretrained import imagenet_classes, pretrained_resnet
+from skipnb.models.recurrent import recurrent_lm
 from skipnb.models.repvgg import merge_branches, repvgg
 from skipnb.models.resnet import cifar_resnet, imagenet_resnet
 from skipnb.models.scaled import scaled_mlp
+from skipnb.models.transfer import detector, transfer_classifier
+from skipnb.models.transformer import transformer_lm
 from skipnb.models.unet import unet
 from skipnb.models.variants import resnet_variant
 from skipnb.models.vgg import vgg
@@ -25,6 +29,8 @@ __all__ = [
     "Scale",
     "cifar_densenet",
     "cifar_resnet",
+    "detector",
+    "gated_mlp",
     "highway_convnet",
     "highway_mlp",
     "imagenet_classes",
@@ -36,10 +42,13 @@ __all__ = [
     "plain_mlp",
     "preact_resnet",
     "pretrained_resnet",
+    "recurrent_lm",
     "repvgg",
     "resnet_variant",
     "scaled_mlp",
     "shortcut_mlp",
+    "transfer_classifier",
+    "transformer_lm",
     "unet",
     "vgg",
     "window_classifier",

@@ -6,7 +6,13 @@ from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Gate, Network, Scale
 from skipnb.models.layers import linear
 
-ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
+ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+}
 SHORTCUTS = ("none", "identity", "scaled", "gated", "projected")
 
 
@@ -20,11 +26,13 @@ def plain_mlp(
 ) -> Network:
     """The plain network of the highway papers. At width 71 a layer costs what theirs does at 50.
 
-    `init` is "xavier" or "he"; by default He for ReLU and Xavier otherwise.
+    `init` is "xavier" or "he"; by default He for ReLU and its kin, and Xavier otherwise.
     """
     require_counts(depth=depth, width=width)
-    stem = _layer(784, width, activation, init, batch_norm)
-    body = [Block(_layer(width, width, activation, init, batch_norm)) for _ in range(depth - 1)]
+    stem = dense_layer(784, width, activation, init, batch_norm)
+    body = [
+        Block(dense_layer(width, width, activation, init, batch_norm)) for _ in range(depth - 1)
+    ]
     return Network(stem, body, linear(width, 10))
 
 
@@ -41,7 +49,7 @@ def highway_mlp(
     With `coupled=False` the carry gate has its own weights, and starts near 1 − T.
     """
     require_counts(depth=depth, width=width)
-    stem = _layer(784, width, activation)
+    stem = dense_layer(784, width, activation)
     body = [_highway_layer(width, activation, gate_bias, coupled) for _ in range(depth - 1)]
     return Network(stem, body, linear(width, 10))
 
@@ -61,26 +69,26 @@ def shortcut_mlp(
     def block() -> Block:
         if shortcut == "gated":
             return _highway_layer(width, activation, gate_bias, coupled=True)
-        branch = _layer(width, width, activation)
+        branch = dense_layer(width, width, activation)
         if shortcut == "projected":
             return Block(branch, linear(width, width, bias=None))
         return Block(branch, {"identity": nn.Identity(), "scaled": Scale(0.5)}.get(shortcut))
 
-    stem = _layer(784, width, activation)
+    stem = dense_layer(784, width, activation)
     return Network(stem, [block() for _ in range(depth - 1)], linear(width, 10))
 
 
 def _highway_layer(width: int, activation: str, gate_bias: float, coupled: bool) -> Block:
-    branch = _layer(width, width, activation)
+    branch = dense_layer(width, width, activation)
     transform = linear(width, width, bias=gate_bias)
     carry = None if coupled else linear(width, width, bias=-gate_bias)
     return Block(branch, nn.Identity(), Gate(transform, carry))
 
 
-def _layer(
+def dense_layer(
     inputs: int, outputs: int, activation: str, init: str | None = None, batch_norm: bool = False
 ) -> nn.Sequential:
     require_choice("activation", activation, ACTIVATIONS)
-    layer = linear(inputs, outputs, init or ("he" if activation == "relu" else "xavier"))
+    layer = linear(inputs, outputs, init or ("he" if activation.endswith("elu") else "xavier"))
     norm = [nn.BatchNorm1d(outputs)] if batch_norm else []
     return nn.Sequential(layer, *norm, ACTIVATIONS[activation]())

@@ -2,7 +2,7 @@
 
 from skipnb.probes.cost import count_macs, count_parameters
 from skipnb.probes.crops import view_probabilities
-from skipnb.probes.gates import gate_activity, lesion_losses
+from skipnb.probes.gates import gate_activity, lesion_losses, thresholded
 from skipnb.probes.gradients import flow
 from skipnb.probes.memory import peak_memory
 from skipnb.probes.paths import lesioned, movable_blocks, path_gradients
@@ -26,5 +26,6 @@ __all__ = [
     "movable_blocks",
     "path_gradients",
     "peak_memory",
+    "thresholded",
     "view_probabilities",
 ]

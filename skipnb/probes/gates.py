@@ -1,6 +1,7 @@
 """What the gates of a highway network do, and what is lost when one layer's are shut."""
 
 import copy
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from skipnb.errors import OptionError
 from skipnb.models import Block, Gate, Network
+from skipnb.models.gated import Blend
 
 
 @torch.no_grad()
@@ -44,3 +46,22 @@ def _highway_copy(model: Network) -> Network:
     if not gated or not all(gated):
         raise OptionError("This probe needs a gate in every block, and at least one block.")
     return copy.deepcopy(model).eval()
+
+
+@torch.no_grad()
+def thresholded(model: Network, x: Tensor, y: Tensor, threshold: float) -> dict[str, Any]:
+    """Of a `gated_mlp` whose transform gates are 0 below `threshold`: its "error", and by layer the
+    mean "opening" and the share of gates "shut"."""
+    model = copy.deepcopy(model).eval()
+    gates = [part.transform for part in model.modules() if isinstance(part, Blend)]
+    if not gates:
+        raise OptionError("This probe needs a gated_mlp with gates.")
+    seen: list[Tensor] = []
+    for gate in gates:
+        gate.threshold = threshold
+        gate.register_forward_hook(lambda gate, inputs, t: seen.append(t))
+    return {
+        "error": (model(x).argmax(1) != y).float().mean().item(),
+        "opening": [t.mean().item() for t in seen],
+        "shut": [(t == 0).float().mean().item() for t in seen],
+    }

@@ -21,16 +21,21 @@ from skipnb.training.measurements import MEASUREMENTS
 MODELS: dict[str, Callable[..., models.Network]] = {
     "cifar_densenet": models.cifar_densenet,
     "cifar_resnet": models.cifar_resnet,
+    "detector": models.detector,
+    "gated_mlp": models.gated_mlp,
     "highway_convnet": models.highway_convnet,
     "highway_mlp": models.highway_mlp,
     "inception_resnet": models.inception_resnet,
     "linearised_resnet": models.linearised_resnet,
     "plain_mlp": models.plain_mlp,
     "preact_resnet": models.preact_resnet,
+    "recurrent_lm": models.recurrent_lm,
     "repvgg": models.repvgg,
     "resnet_variant": models.resnet_variant,
     "scaled_mlp": models.scaled_mlp,
     "shortcut_mlp": models.shortcut_mlp,
+    "transfer_classifier": models.transfer_classifier,
+    "transformer_lm": models.transformer_lm,
     "unet": models.unet,
     "window_classifier": models.window_classifier,
 }
@@ -58,6 +63,7 @@ class Recipe:
     clip: float = 0.0  # the gradient's largest norm; 0 for no limit
     penalty: float = 0.0  # the weight of the network's own penalties: see penalties.py
     restart: int = 0  # another order of batches, from the same initial weights
+    imitate: str = ""  # the "hints" or "logits" of the configuration's teacher: see imitation.py
     # For segmentation only:
     tile: int = 64  # the side of the scored square, rounded up to one that the network gives
     elastic: float = 0.0  # the standard deviation, in pixels, of a 3×3 grid of displacements
@@ -73,6 +79,7 @@ class Recipe:
         )
         require_choice("schedule", self.schedule, SCHEDULES)
         require_choice("optimiser", self.optimiser, ("sgd", "adamw"))
+        require_choice("imitate", self.imitate, ("", "hints", "logits"))
         for name, value in vars(self).items():
             if isinstance(value, Real) and not 0 <= value < math.inf:
                 raise OptionError(f"{name} must be finite and not negative, not {value!r}.")
@@ -121,6 +128,7 @@ class Config:
     measure: tuple[str, ...] = ()  # see training/measurements.py
     keep_weights: bool = False
     start: "Config | None" = None  # a run whose trained weights this one starts from
+    teacher: "Config | None" = None  # a run whose trained network this one imitates
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
@@ -131,8 +139,12 @@ class Config:
                 raise OptionError(f"{self.model} needs the option {name!r}.")
             if isinstance(value, float) and not math.isfinite(value):
                 raise OptionError(f"{name} must be finite, not {value}.")
+        if bool(self.teacher) != bool(self.recipe.imitate) or (
+            self.teacher and self.recipe.augment
+        ):
+            raise OptionError("A teacher and a recipe's `imitate` go together, without `augment`.")
         for name in self.measure:
-            require_choice("measurement", name, MEASUREMENTS)
+            require_choice("measurement", name, [*MEASUREMENTS, *(["start"] if self.start else [])])
         if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**32:
             raise OptionError(f"seed must be a whole number from 0 to 2³² − 1, not {self.seed!r}.")
         # As they will read back from a record: sequences as tuples, NumPy's numbers as Python's.
@@ -156,8 +168,11 @@ class Config:
         return f"{self.model}{depth}-seed{self.seed}-{digest[:12]}"
 
     def setting(self, name: str) -> Any:
-        """A model option, or a field of the configuration, its recipe or its data. Else None."""
-        options = _defaults(self.model) | self.options
+        """A model option, or a field of the configuration, its recipe or its data. Else None.
+
+        "pretrained" says whether it has a `start`.
+        """
+        options = _defaults(self.model) | self.options | {"pretrained": self.start is not None}
         return (vars(self.data) | vars(self.recipe) | vars(self) | options).get(name)
 
     def to_dict(self) -> dict[str, Any]:
@@ -169,7 +184,9 @@ class Config:
             "data": Data(**stored["data"]),
             "recipe": Recipe(**stored["recipe"]),
         }
-        parts |= {name: cls.from_dict(stored[name]) for name in ("start",) if stored.get(name)}
+        parts |= {
+            name: cls.from_dict(stored[name]) for name in ("start", "teacher") if stored.get(name)
+        }
         return cls(**stored | parts)
 
 

@@ -104,7 +104,7 @@ def plan_jobs(configs: Sequence[Config]) -> list[Job]:
 
 def _what_a_stack_shares(config: Config) -> str:
     recipe = config.recipe
-    special = recipe.optimiser != "sgd" or recipe.clip or recipe.restart or config.start
+    special = recipe.optimiser != "sgd" or recipe.clip or recipe.restart or recipe.imitate
     if config.model not in STACKABLE or config.options.get("batch_norm") or special:
         return config.name
     options = {name: value for name, value in config.options.items() if name != "gate_bias"}

@@ -9,14 +9,18 @@ from torch import Tensor, nn
 
 from skipnb.datasets import Data, Images, Segmentation, Splits, load, load_splits
 from skipnb.errors import OptionError
+from skipnb.models import Network
 from skipnb.models.segmenter import Segmenter
+from skipnb.models.transfer import Detector
 from skipnb.progress import progress_bar
 from skipnb.training import graphs, penalties, stacks
+from skipnb.training.box_task import Boxes
 from skipnb.training.config import Recipe, seeded
 from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
+from skipnb.training.imitation import Distillation, Hints
 from skipnb.training.memory import tune_allocator
 from skipnb.training.optimisers import follow_rate, make_optimiser, optimiser_state
-from skipnb.training.tasks import Classification, Task
+from skipnb.training.tasks import Classification, NextCharacter, Task
 from skipnb.training.tile_task import Tiles
 
 Scores = dict[str, list[float]]
@@ -154,12 +158,24 @@ class Trainer:
             return graphs.capture(self.step, self.state().values())
 
 
-def task_for(data: Images | Splits, model: nn.Module, recipe: Recipe, device: torch.device) -> Task:
+def task_for(
+    data: Images | Splits,
+    model: nn.Module,
+    recipe: Recipe,
+    device: torch.device,
+    teacher: Network | None = None,
+) -> Task:
     if isinstance(data, Splits):
-        return Tiles(data, model, recipe, device)
-    if isinstance(model, Segmenter):
+        finds_boxes = isinstance(model, Detector)
+        return Boxes(data, recipe, device) if finds_boxes else Tiles(data, model, recipe, device)
+    if isinstance(model, Segmenter | Detector):
         raise OptionError("This network labels pixels, and these images have no masks.")
-    return Classification(data, device, augment=recipe.augment)
+    if recipe.imitate:
+        if teacher is None:
+            raise OptionError("To imitate, train a Config that has a teacher.")
+        return (Hints if recipe.imitate == "hints" else Distillation)(data, teacher, device)
+    task = NextCharacter if data.train_y.ndim == 2 else Classification
+    return task(data, device, augment=recipe.augment)
 
 
 def fit(

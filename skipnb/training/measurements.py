@@ -4,18 +4,20 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 from statistics import fmean
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from skipnb import probes, segmentation
+from skipnb import detection, probes, segmentation
 from skipnb.errors import OptionError
 from skipnb.models import Network
+from skipnb.models.hyper import Mix
 from skipnb.models.linearised import Linearised
 from skipnb.models.segmenter import Segmenter
+from skipnb.models.transfer import Detector
 
 
 @dataclass(frozen=True)
@@ -139,8 +141,40 @@ def _slopes(model: Linearised, x: Tensor, y: Tensor) -> dict[str, Any]:
     return {"napl": model.napl(), "nonlinear": nonlinear}
 
 
+def _thresholds(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    thresholds = [0, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5]
+    results = [probes.thresholded(model, x, y, threshold) for threshold in thresholds]
+    return {
+        "thresholds": thresholds,
+        "error": [result["error"] for result in results],
+        "shut": [fmean(result["shut"]) for result in results],
+        "opening": results[0]["opening"],
+    }
+
+
+@torch.no_grad()
+def _gain(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    """The largest absolute row sum of the product of the shortcuts' matrices so far."""
+    shortcuts = [getattr(block, "shortcut", None) for block in model.body]
+    matrices = [shortcut.matrix() for shortcut in shortcuts if isinstance(shortcut, Mix)]
+    products = accumulate(matrices, lambda product, matrix: matrix @ product)
+    return {"forward": [product.abs().sum(1).max().item() for product in products]}
+
+
+def _boxes(model: Detector, images: list[Tensor], masks: list[Tensor]) -> dict[str, Any]:
+    found = [detection.detect(model, image) for image in images]
+    truths = [detection.boxes_of(mask) for mask in masks]
+    overlaps = [percent / 100 for percent in range(50, 100, 5)]
+    return {
+        "iou": overlaps,
+        "ap": [detection.average_precision(found, truths, o) for o in overlaps],
+    }
+
+
 MEASUREMENTS = {
+    "boxes": Measurement(_boxes, examples=100, split="test"),
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
+    "gain": Measurement(_gain, examples=1),
     "gates": Measurement(_gates, examples=10_000),
     "lesions": Measurement(_lesions, examples=512, split="test"),
     "masks": Measurement(_masks, examples=100, split="test"),
@@ -151,5 +185,6 @@ MEASUREMENTS = {
     "reuse": Measurement(_reuse, examples=500),
     "slopes": Measurement(_slopes, examples=1, every_epoch=True),
     "surface": Measurement(_surface, examples=128),
+    "thresholds": Measurement(_thresholds, examples=2000, split="test"),
     "views": Measurement(_views, examples=2500, split="test"),
 }

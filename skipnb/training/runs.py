@@ -12,18 +12,17 @@ import torch
 
 from skipnb.datasets.images import load_shared
 from skipnb.datasets.microscopy import load_shared_splits
-from skipnb.errors import OptionError
 from skipnb.files import write_atomically
 from skipnb.models import Network
-from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
-from skipnb.training import penalties, provenance, tensor_files
+from skipnb.training import provenance, tensor_files
+from skipnb.training.checks import check, inherited
 from skipnb.training.config import Config, seeded, to_json
 from skipnb.training.devices import cpu_threads, pick_device
 from skipnb.training.loop import Trainer, task_for
 from skipnb.training.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
-from skipnb.training.tile_task import Tiles, checked
+from skipnb.training.tile_task import Tiles
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -35,7 +34,8 @@ class Run:
         self.configs, first = configs, configs[0]
         models, recipes = [_at_the_start(c, device) for c in configs], [c.recipe for c in configs]
         data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
-        self.task = task_for(data, models[0], first.recipe, device)
+        teacher = _trained(first.teacher, device)[0] if first.teacher else None
+        self.task = task_for(data, models[0], first.recipe, device, teacher)
         # Fully connected networks get one precision, whether or not they land in a stack.
         dtype = torch.float32 if first.data.flat else None
         self.trainer = Trainer(
@@ -76,6 +76,8 @@ class Run:
             model = models[index] if config.keep_weights else None
             final = {name: curve[-1] for name, curve in curves.items()}
             final |= {name: values[index] for name, values in train_scores.items()}
+            if config.start and "start" in config.measure:
+                self.measured[index]["start"] = _trained(config.start, self.trainer.device)[1]
             diverged = index not in alive or not math.isfinite(final["train_loss"])
             record = Record(
                 config,
@@ -96,8 +98,8 @@ class Run:
 
     def _measure(self, *, every_epoch: bool) -> None:
         for name in self.configs[0].measure:
-            measurement = MEASUREMENTS[name]
-            if measurement.every_epoch != every_epoch:
+            measurement = MEASUREMENTS.get(name)
+            if measurement is None or measurement.every_epoch != every_epoch:
                 continue
             (x, y), count = self.task.splits[measurement.split], measurement.examples
             for model, measured in zip(self.trainer.members(), self.measured, strict=True):
@@ -123,77 +125,32 @@ def _at_the_start(config: Config, device: torch.device) -> Network:
     """Fresh weights, replaced by those of the `start` run wherever name and shape agree."""
     model = config.build()
     if config.start:
-        trained = _trained(to_json(config.start.to_dict()), device)
-        model.load_state_dict(_inherited(model, trained), strict=False)
+        model.load_state_dict(inherited(model, _trained(config.start, device)[0]), strict=False)
     return model
 
 
-def _inherited(model: Network, source: Network) -> dict[str, torch.Tensor]:
-    shapes = {name: tensor.shape for name, tensor in model.state_dict().items()}
-    shared = {n: t for n, t in source.state_dict().items() if shapes.get(n) == t.shape}
-    if not shared:
-        raise OptionError(
-            "The start run's network shares no weight with this one, by name and shape."
-        )
-    return shared
+def _trained(config: Config, device: torch.device) -> tuple[Network, dict[str, float]]:
+    """The network of a run that others build on, and the ends of its curves.
+
+    Each process trains it again, so that no record depends on another file or on a sweep's order.
+    """
+    return _train_once(to_json(config.to_dict()), device)
 
 
 @lru_cache(maxsize=16)
-def _trained(config: str, device: torch.device) -> Network:
-    """A run that others build on. It is trained again in each process, so that no record depends
-    on another file, or on the order of a sweep."""
+def _train_once(config: str, device: torch.device) -> tuple[Network, dict[str, float]]:
     with cpu_threads(1):
         run = Run([Config.from_dict(json.loads(config))], device)
         for _ in run.epochs():
             pass
-    return cast(Network, run.trainer.members()[0].eval())
+    ends = {name: curve[-1] for name, curve in run.curves[0].items()}
+    return cast(Network, run.trainer.members()[0].eval()), ends
 
 
 def count_epochs(config: Config) -> int:
     examples = Tiles.examples if config.data.has_masks else len(load_shared(config.data).train_y)
     per_epoch, steps = config.recipe.length(examples)
     return math.ceil(steps / per_epoch)
-
-
-def check(config: Config) -> None:
-    """Fail now on what would otherwise fail an hour into a sweep."""
-    model = config.build().eval()
-    if config.start:
-        check(config.start)
-        _inherited(model, config.start.build())
-    if config.recipe.penalty:
-        penalties.penalised_parts(model)
-    x, y = _check_masks(config, model) if config.data.has_masks else _check_labels(config, model)
-    for name in config.measure:
-        if (name == "masks") != config.data.has_masks:
-            raise OptionError(f"The measurement {name!r} does not apply to {config.data.name}.")
-        with seeded(config.seed):
-            MEASUREMENTS[name].take(model, x, y)
-
-
-def _check_masks(config: Config, model: Network) -> tuple[Any, Any]:
-    data = load_shared_splits(config.data)
-    checked(model, data)
-    return [data.train.images[0][:, :8, :8]], [data.train.masks[0][:8, :8]]
-
-
-def _check_labels(config: Config, model: Network) -> tuple[Any, Any]:
-    if isinstance(model, Segmenter):
-        raise OptionError(f"{config.model} labels pixels, and {config.data.name} has no masks.")
-    images = load_shared(config.data)
-    example = images.train_x[:2]
-    try:
-        with torch.no_grad():
-            outputs = model(example).shape[-1]
-    except (RuntimeError, ValueError) as error:
-        raise OptionError(
-            f"{config.model} cannot take {config.data.name} inputs of shape "
-            f"{tuple(example.shape[1:])}: {error}. Fully connected networks need "
-            "Data(flat=True) at full size; convolutional ones need the right in_channels."
-        ) from error
-    if outputs < (classes := int(images.train_y.max()) + 1):
-        raise OptionError(f"{config.data.name} has {classes} classes; num_classes is {outputs}.")
-    return example, images.train_y[:2]
 
 
 def train(

@@ -1,0 +1,73 @@
+"""From a mask to a detector's targets, and from its outputs back to boxes."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skipnb.models.transfer import Detector
+from skipnb.segmentation import standardised
+
+UNIT = 8.0  # pixels: a predicted distance of e⁰
+CANDIDATES = 1500  # the most cells that are considered, in one image
+
+
+def boxes_of(mask: Tensor) -> Tensor:
+    """The box of each connected object. Coordinates are those of the pixels' edges."""
+    return _objects(mask)[1]
+
+
+def box_iou(first: Tensor, second: Tensor) -> Tensor:
+    """Intersection over union, with a row for each of `first` and a column for each of `second`."""
+    low = torch.maximum(first[:, None, :2], second[:, :2])
+    high = torch.minimum(first[:, None, 2:], second[:, 2:])
+    shared = (high - low).clamp(min=0).prod(2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
+    return shared / (areas[0][:, None] + areas[1] - shared).clamp(min=1e-9)
+
+
+def targets_of(mask: Tensor) -> Tensor:
+    """5 × cells × cells: how central each cell is in its object's box, and its four log distances."""
+    numbers, boxes = _objects(mask)
+    numbers = numbers[:: Detector.stride, :: Detector.stride]
+    own = torch.cat([torch.zeros(1, 4), boxes])[numbers]
+    centres = _centres(*numbers.shape)
+    distances = torch.cat([centres - own[..., :2], own[..., 2:] - centres], 2).clamp(min=0.5)
+    before, beyond = distances.chunk(2, 2)
+    centrality = (torch.minimum(before, beyond) / torch.maximum(before, beyond)).prod(2).sqrt()
+    return torch.cat([centrality[None], (distances / UNIT).log().permute(2, 0, 1)]) * (numbers > 0)
+
+
+@torch.no_grad()
+def detect(
+    model: Detector, image: Tensor, *, threshold: float = 0.05, overlap: float = 0.3
+) -> tuple[Tensor, Tensor]:
+    """Boxes and their scores, best first. Of two that `overlap` by more, the weaker is dropped."""
+    was_training, device = model.training, next(model.parameters()).device
+    try:
+        outputs = model.eval()(standardised(image)[None].to(device))[0].cpu()
+    finally:
+        model.train(was_training)
+    before, beyond = (UNIT * outputs[1:].exp()).permute(1, 2, 0).chunk(2, 2)
+    centres = _centres(*outputs.shape[1:])
+    boxes = torch.cat([centres - before, centres + beyond], 2).view(-1, 4)
+    scores, order = outputs[0].flatten().sigmoid().sort(descending=True, stable=True)
+    count = min(CANDIDATES, int((scores > threshold).sum()))
+    boxes, scores = boxes[order[:count]], scores[:count]
+    clashes, kept = (box_iou(boxes, boxes) > overlap).triu(1).numpy(), np.ones(count, bool)
+    for index in range(count):
+        if kept[index]:
+            kept &= ~clashes[index]
+    return boxes[kept], scores[kept]
+
+
+def _centres(height: int, width: int) -> Tensor:
+    rows, columns = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
+    return torch.stack([columns, rows], 2) * Detector.stride + 0.5
+
+
+def _objects(mask: Tensor) -> tuple[Tensor, Tensor]:
+    from scipy.ndimage import find_objects, label
+
+    numbers, _ = label(mask.cpu().numpy() > 0)
+    boxes = [[x.start, y.start, x.stop, y.stop] for y, x in find_objects(numbers)]
+    return torch.from_numpy(numbers).long(), torch.tensor(boxes).float().view(-1, 4)

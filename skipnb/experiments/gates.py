@@ -1,0 +1,219 @@
+"""Chapter 10, first half: which parts of a gate matter, how to start it, and what it can save."""
+
+import math
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from skipnb.datasets import Data
+from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.experiment import Experiment, seeds
+from skipnb.training import Config, Recipe, Records
+
+CHAPTER = "10-gates-revisited"
+MERGES: dict[str, dict] = {
+    "learned": {"merge": "learned"},
+    "frozen": {"merge": "frozen"},
+    "constant 0.1": {"merge": "constant", "opening": 0.1},
+    "constant 0.5": {"merge": "constant", "opening": 0.5},
+    "independent": {"merge": "independent"},
+    "gated residual": {"merge": "gated-residual"},
+    "addition": {"merge": "add"},
+    "addition ÷ depth": {"merge": "scaled-add"},
+    "plain": {"merge": "none"},
+}
+RECIPE = Recipe(epochs=3, lr=0.03, schedule="one-cycle")
+RATES = (0.004, 0.02, 0.1)
+BIASES = range(-7, 1)
+
+
+def flat_data(scale: str, name: str = "fashion-mnist") -> Data:
+    if scale == "live":
+        return Data(f"{name}-sample", flat=True, train=2048, test=512)
+    return Data(name, flat=True, train=6144, test=2000)
+
+
+def derived_bias(depth: int) -> float:
+    """So that the gates' openings add up to about 1/e, whatever the depth."""
+    return round(-1 - math.log(depth), 1)
+
+
+def _merges(scale: str) -> list[Config]:
+    live, runs = scale == "live", []
+    depths, norms, rates = ([40], [False], [0.02]) if live else ([4, 12, 40], [False, True], RATES)
+    for seed, depth, norm, arm, lr in product(seeds(scale), depths, norms, MERGES.values(), rates):
+        options = arm | {"depth": depth, "batch_norm": norm, "gate_bias": derived_bias(depth)}
+        runs.append(
+            Config("gated_mlp", options, flat_data(scale), replace(RECIPE, lr=lr), seed=seed)
+        )
+    return runs
+
+
+def _bias_search(
+    data: Data, count: range, depths: list[int], activations: list[str]
+) -> list[Config]:
+    return [
+        Config("highway_mlp", {"depth": d, "activation": a, "gate_bias": b}, data, RECIPE, seed=s)
+        for s, d, a, b in product(count, depths, activations, BIASES)
+    ]
+
+
+def _bias_fit(scale: str) -> list[Config]:
+    depths = [8, 32] if scale == "live" else [8, 16, 32, 64, 128]
+    return _bias_search(flat_data(scale, "mnist"), seeds(scale, 5), depths, ["relu"])
+
+
+def _bias_test(scale: str) -> list[Config]:
+    depths = [12] if scale == "live" else [24, 96]
+    return _bias_search(flat_data(scale), seeds(scale), depths, ["relu", "elu", "gelu"])
+
+
+def _sparse(scale: str) -> list[Config]:
+    live = scale == "live"
+    base = Config("gated_mlp", {"depth": 20, "gate_bias": -3}, flat_data(scale), RECIPE)
+    base = replace(base, measure=("thresholds",), keep_weights=live)
+    return [
+        replace(base, recipe=replace(RECIPE, epochs=6, penalty=penalty), seed=seed)
+        for seed, penalty in product(seeds(scale, 5), [0.1] if live else [0, 0.1, 1])
+    ]
+
+
+VARIANTS = Experiment(
+    name="gate-variants",
+    chapter=CHAPTER,
+    question="Must the gate be learned?",
+    grid=_merges,
+    cost={"live": "10 s", "laptop": "6 min"},
+    arms=("batch_norm", "depth", "merge", "opening"),
+)
+BIAS_FIT = Experiment(
+    name="bias-rule-fit",
+    chapter=CHAPTER,
+    question="How does the best gate bias move with depth, on MNIST?",
+    grid=_bias_fit,
+    cost={"live": "5 s", "laptop": "2 min"},
+    arms=("depth", "gate_bias"),
+)
+BIAS_TEST = Experiment(
+    name="bias-rule-test",
+    chapter=CHAPTER,
+    question="Does that rule carry to other data, depths and activations?",
+    grid=_bias_test,
+    cost={"live": "10 s", "laptop": "3 min"},
+    arms=("activation", "depth", "gate_bias"),
+)
+SPARSE = Experiment(
+    name="sparse-gates",
+    chapter=CHAPTER,
+    question="How many gates can be treated as shut, with and without a penalty on opening?",
+    grid=_sparse,
+    cost={"live": "5 s", "laptop": "1 min"},
+    arms=("penalty",),
+)
+EXPERIMENTS = (VARIANTS, BIAS_FIT, BIAS_TEST, SPARSE)
+
+
+def best_biases(runs: Records) -> np.ndarray:
+    """Seeds × depths: the gate bias that gave the lowest training loss."""
+    by_depth = (runs.where(depth=depth).best() for depth in runs.values("depth"))
+    return np.transpose([[run.config.setting("gate_bias") for run in best] for best in by_depth])
+
+
+def bias_rule(runs: Records) -> tuple[float, float]:
+    """The slope and intercept of the best bias against the natural logarithm of the depth."""
+    slope, intercept = np.polyfit(np.log(runs.values("depth")), best_biases(runs).mean(0), 1)
+    return slope, intercept
+
+
+def _deep(metric: str, name: str, batch_norm: bool) -> Quantity:
+    return final(metric, depth=40, batch_norm=batch_norm, **MERGES[name])
+
+
+def _transferred(choose: str) -> Quantity:
+    """Mean test error at 96 layers over the activations, with the bias from the rule or a search."""
+
+    def error(runs: Records) -> float:
+        slope, intercept = bias_rule(BIAS_FIT.recorded())
+        ruled = min(BIASES, key=lambda bias: abs(intercept + slope * math.log(96) - bias))
+        chosen = {"rule": {"gate_bias": ruled}, "search": {}}[choose]
+        errors = (
+            final("test_error", depth=96, activation=a, **chosen) for a in runs.values("activation")
+        )
+        return float(np.mean([of(runs) for of in errors]))
+
+    return error
+
+
+def _thresholded(penalty: float, name: str, threshold: float) -> Quantity:
+    def value(runs: Records) -> float:
+        measured = runs.where(penalty=penalty)[0].measured["thresholds"]
+        return measured[name][measured["thresholds"].index(threshold)]
+
+    return value
+
+
+_UNTESTED = "Not tested: Srivastava et al. 2015b use learned, coupled gates throughout."
+CLAIMS = (
+    Claim(
+        id="learning-the-gate-helps",
+        experiment=VARIANTS,
+        statement="At 40 layers without batch normalisation, learned gates reach a lower training "
+        "loss than the same gates frozen.",
+        paper=_UNTESTED,
+        larger=("frozen", _deep("train_loss", "frozen", False)),
+        smaller=("learned", _deep("train_loss", "learned", False)),
+        unit="ratio",
+    ),
+    Claim(
+        id="gates-beat-scaled-addition",
+        experiment=VARIANTS,
+        statement="There, learned gates have a lower test error than addition with the branch "
+        "divided by the depth.",
+        paper=_UNTESTED,
+        larger=("addition ÷ depth", _deep("test_error", "addition ÷ depth", False)),
+        smaller=("learned", _deep("test_error", "learned", False)),
+    ),
+    Claim(
+        id="half-open-fails",
+        experiment=VARIANTS,
+        statement="At 40 layers with batch normalisation, a constant gate of 0.5 has a higher "
+        "training error than one of 0.1.",
+        paper="He et al. 2016, Table 1: a constant 0.5 gives 12.35% test error against the "
+        "identity's 6.61% (ResNet-110, CIFAR-10, median of five); 0.1 is not tried.",
+        larger=("0.5", _deep("train_error", "constant 0.5", True)),
+        smaller=("0.1", _deep("train_error", "constant 0.1", True)),
+    ),
+    Claim(
+        id="bias-falls-with-depth",
+        experiment=BIAS_FIT,
+        statement="The best gate bias falls with depth: its opening, about eᵇ, is smaller at 128 "
+        "layers than at 8.",
+        paper="Srivastava et al. 2015b suggest −1, −2 and −3 near 10, 20 and 30 convolutional "
+        "layers, and search on MNIST.",
+        larger=("at 8", lambda runs: math.exp(best_biases(runs)[0, 0])),
+        smaller=("at 128", lambda runs: math.exp(best_biases(runs)[0, -1])),
+        unit="ratio",
+    ),
+    Claim(
+        id="bias-rule-transfers",
+        experiment=BIAS_TEST,
+        statement="On Fashion-MNIST at 96 layers, over three activations, the rule fitted on MNIST "
+        "costs less than one point of test error against a search of eight biases.",
+        paper="Not tested.",
+        larger=("search", _transferred("search")),
+        smaller=("rule", _transferred("rule")),
+        margin=-1,
+    ),
+    Claim(
+        id="shut-gates-are-free",
+        experiment=SPARSE,
+        statement="With a penalty of 0.1 on opening, treating gates below 0.1 as shut costs less "
+        "than one point of test error against the whole, unpenalised network.",
+        paper="Srivastava et al. 2015b, Figure 2: gates are sparse for each example; nothing is "
+        "skipped (50 layers, MNIST and CIFAR-100).",
+        larger=("whole", _thresholded(0, "error", 0)),
+        smaller=("thresholded", _thresholded(0.1, "error", 0.1)),
+        margin=-1,
+    ),
+)

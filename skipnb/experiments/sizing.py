@@ -1,0 +1,23 @@
+"""Widths that give networks of different depths the same number of parameters."""
+
+from bisect import bisect_left
+from functools import cache
+from typing import Any
+
+import torch
+
+from skipnb.probes import count_parameters
+from skipnb.training.config import MODELS
+
+
+@cache
+def width_for(parameters: int, model: str, **options: Any) -> int:
+    """The width, up to 256, whose count is nearest."""
+
+    @cache
+    def count(width: int) -> int:
+        with torch.random.fork_rng(devices=[]):
+            return count_parameters(MODELS[model](width=width, **options))
+
+    above = 2 + bisect_left(range(2, 256), parameters, key=count)
+    return min(above - 1, above, key=lambda width: abs(count(width) - parameters))

@@ -1,0 +1,46 @@
+"""New heads for the stem and body of a `cifar_resnet`, which a `start` run supplies."""
+
+from torch import nn
+
+from skipnb.errors import require_counts
+from skipnb.models.blocks import Network
+from skipnb.models.layers import conv_bn
+from skipnb.models.resnet import cifar_resnet
+
+
+class Detector(Network):
+    """For every fourth pixel: a logit, and the logs of its distances to its box's four sides."""
+
+    stride = 4
+
+
+def transfer_classifier(
+    depth: int,
+    *,
+    shortcut: str = "A",
+    frozen: bool = True,
+    width: int = 16,
+    in_channels: int = 3,
+    num_classes: int = 10,
+) -> Network:
+    """A linear classifier of the standardised, pooled features.
+
+    `frozen` fixes the backbone's weights. Its batch norms' statistics still follow the new data,
+    without which an untrained backbone would be an unfair control.
+    """
+    require_counts(num_classes=num_classes)
+    backbone = cifar_resnet(depth, shortcut=shortcut, width=width, in_channels=in_channels)
+    backbone.requires_grad_(not frozen)
+    standardise = nn.BatchNorm1d(4 * width, affine=False)
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), standardise, nn.Linear(4 * width, num_classes)]
+    return Network(backbone.stem, backbone.body, nn.Sequential(*head))
+
+
+def detector(
+    depth: int, *, shortcut: str = "A", frozen: bool = True, width: int = 16, in_channels: int = 1
+) -> Detector:
+    """One 3×3 layer and a 1×1 output on the backbone's last maps. It finds objects of one class."""
+    backbone = cifar_resnet(depth, shortcut=shortcut, width=width, in_channels=in_channels)
+    backbone.requires_grad_(not frozen)
+    head = nn.Sequential(*conv_bn(4 * width, 32, 3), nn.ReLU(), nn.Conv2d(32, 5, 1))
+    return Detector(backbone.stem, backbone.body, head)

@@ -1,0 +1,53 @@
+"""Learning from a teacher, in the two stages of FitNets (Romero et al., 2015)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from skipnb.datasets import Images
+from skipnb.errors import OptionError
+from skipnb.models import Network
+from skipnb.training.tasks import Classification
+
+TEMPERATURE = 3.0
+
+
+class Hints(Classification):
+    """The targets are the teacher's last hidden layer. The error is the share left unexplained."""
+
+    def __init__(self, images: Images, teacher: Network, device: torch.device) -> None:
+        super().__init__(images, device)
+        with torch.no_grad():
+            self.splits = {
+                n: (x, teacher.body(teacher.stem(x))) for n, (x, _) in self.splits.items()
+            }
+
+    def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        if outputs.shape != targets.shape:
+            raise OptionError(
+                f"These hints need {targets.shape[1]} outputs, not {outputs.shape[1]}."
+            )
+        loss = F.mse_loss(outputs.float(), targets)[None]
+        return {"loss": loss, "error": (loss / targets.var(0).mean()).clamp(max=1)}
+
+
+class Distillation(Classification):
+    """Training adds the divergence from the teacher's softened answers; evaluation does not."""
+
+    def __init__(self, images: Images, teacher: Network, device: torch.device) -> None:
+        super().__init__(images, device)
+        with torch.no_grad():
+            self.answers = (teacher(self.splits["train"][0]) / TEMPERATURE).softmax(1)
+
+    def batch(self, choices: Tensor) -> tuple[Tensor, Tensor]:
+        x, y = super().batch(choices)
+        return x, torch.column_stack([y, self.answers[choices[:, 0]]])
+
+    def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        if targets.ndim == 1:
+            return super().score(outputs, targets)
+        scores = super().score(outputs, targets[:, 0].long())
+        softened = (outputs.float() / TEMPERATURE).log_softmax(1)
+        divergence = F.kl_div(softened, targets[:, 1:], reduction="batchmean")
+        # Softening shrinks the gradient by the square of the temperature.
+        return scores | {"loss": scores["loss"] + TEMPERATURE**2 * divergence}
