@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from skipnb.datasets import Data, load, load_splits
+from skipnb.datasets import Data, alphabet, load, load_splits
 from skipnb.training import Config, Recipe, Record
 from skipnb.training.loop import Trainer, task_for
 
@@ -45,6 +45,11 @@ def family(model, depth, **options):
     return Config(model, options, CLOTHES, replace(QUICK, augment=True))
 
 
+def language(model, **options):
+    options = {"depth": 2, "vocabulary": len(alphabet())} | options
+    return Config(model, options, Data("text-sample", train=64, test=16, size=6), QUICK)
+
+
 def unet(model="unet"):
     options = {"width": 2} | ({"levels": 1, "padding": "same"} if model == "unet" else {})
     recipe = Recipe(steps=3, batch_size=4, tile=8, augment=True, elastic=2, border_weight=10)
@@ -78,3 +83,16 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
+
+
+class Wired(torch.nn.Module):
+    """Two branches, a linear layer and a vector, joined by `wiring(self, *inputs)`."""
+
+    def __init__(self, wiring):
+        super().__init__()
+        nn = torch.nn
+        self.f, self.g = (nn.Sequential(nn.Linear(4, 6), nn.Tanh(), nn.Linear(6, 4)) for _ in "fg")
+        self.linear, self.vector, self.wiring = nn.Linear(4, 4), nn.Parameter(torch.rand(4)), wiring
+
+    def forward(self, *inputs, **keywords):
+        return self.wiring(self, *inputs, **keywords)

@@ -11,6 +11,7 @@ LEVELS = [
     {"detection"},
     {"training"},
     {"experiments", "exercises", "views", "lab"},
+    {"auditing"},
     {"cli", "__init__", "__main__"},
 ]
 

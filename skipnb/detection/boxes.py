@@ -26,7 +26,7 @@ def box_iou(first: Tensor, second: Tensor) -> Tensor:
 
 
 def targets_of(mask: Tensor) -> Tensor:
-    """5 × cells × cells: how central each cell is in its object's box, and its four log distances."""
+    """5 × cells × cells: how central each is in its object's box, and its four log distances."""
     numbers, boxes = _objects(mask)
     numbers = numbers[:: Detector.stride, :: Detector.stride]
     own = torch.cat([torch.zeros(1, 4), boxes])[numbers]

@@ -1,4 +1,4 @@
-"""Average precision for one class, as the COCO benchmark defines it, with no limit on detections."""
+"""Average precision for one class, as COCO defines it, but with no limit on detections."""
 
 from collections.abc import Sequence
 

@@ -35,7 +35,7 @@ def _comparison(scale: str) -> list[Config]:
         base = _options(scale, RESIDUAL, _DEPTHS[scale][RESIDUAL][1])
         arms += [(RESIDUAL, base | {"width": base["width"] * halves // 2}) for halves in (3, 4)]
     seeds = range(1 if scale == "live" else 5)
-    return [augmented_run(scale, *arm, seed) for arm, seed in product(arms, seeds)]
+    return [augmented_run(scale, m, o, seed) for (m, o), seed in product(arms, seeds)]
 
 
 def _reuse(scale: str) -> list[Config]:

@@ -103,7 +103,7 @@ CLAIMS = (
         experiment=REPVGG,
         statement="A plain network trained with RepVGG's branches has a lower test error than one "
         "trained without them.",
-        paper="Ding et al. 2021: with them, RepVGG-B0 reaches 75.14% top-1 accuracy, and does worse "
+        paper="Ding et al. 2021: with them, RepVGG-B0 has 75.14% top-1 accuracy, and does worse "
         "without (ImageNet, 120 epochs).",
         larger=("without", final("test_error", branches=False)),
         smaller=("with", final("test_error", branches=True)),

@@ -131,7 +131,7 @@ def _deep(metric: str, name: str, batch_norm: bool) -> Quantity:
 
 
 def _transferred(choose: str) -> Quantity:
-    """Mean test error at 96 layers over the activations, with the bias from the rule or a search."""
+    """Mean test error at 96 layers over the activations, by the rule or by a search."""
 
     def error(runs: Records) -> float:
         slope, intercept = bias_rule(BIAS_FIT.recorded())

@@ -133,7 +133,7 @@ CLAIMS = (
     Claim(
         id="gates-beat-hints",
         experiment=THIN,
-        statement="At equal total cost, the highway network has a lower test error than the FitNet.",
+        statement="At equal total cost, a highway network has a lower test error than a FitNet.",
         paper="Srivastava et al. 2015b: 7.72% (mean of five) against 8.39% (19 layers, CIFAR-10, "
         "augmented; the FitNet's figure is quoted, not run).",
         larger=("FitNet", _method("FitNet")),

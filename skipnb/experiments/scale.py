@@ -60,7 +60,7 @@ def _highway(scale: str) -> list[Config]:
     arms += [("highway_mlp", {"depth": depth, "gate_bias": bias}) for bias in (-4, -10)]
     arms.append(("highway_mlp", {"depth": 1}))  # the same stem and classifier, alone
     recipe = Recipe(epochs=3, lr=0.1, schedule="one-cycle")
-    return [Config(*arm, data, recipe, seed=seed) for seed, arm in product(seeds(scale), arms)]
+    return [Config(m, o, data, recipe, seed=seed) for seed, (m, o) in product(seeds(scale), arms)]
 
 
 def _thousand(scale: str) -> list[Config]:

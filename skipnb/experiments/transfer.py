@@ -104,7 +104,7 @@ CLAIMS = (
     Claim(
         id="residual-features-transfer-better",
         experiment=CLASSIFICATION,
-        statement="At 38 layers, the probe errs less on the residual backbone than on the plain one.",
+        statement="At 38 layers, the probe errs less on a residual backbone than on a plain one.",
         paper="Not tested: He et al. 2015a transfer no plain network of equal depth.",
         larger=("plain-38", _error("plain-38", True)),
         smaller=("ResNet-38", _error("ResNet-38", True)),
@@ -112,7 +112,7 @@ CLAIMS = (
     Claim(
         id="pretraining-survives-fine-tuning",
         experiment=CLASSIFICATION,
-        statement="Fine-tuned on 1,024 images, the trained ResNet-14 errs less than the random one.",
+        statement="Fine-tuned on 1,024 images, a trained ResNet-14 errs less than a random one.",
         paper="Not tested: He et al. 2015a always start from ImageNet weights.",
         larger=("random", _error("random ResNet-14", False)),
         smaller=("trained", _error("ResNet-14", False)),

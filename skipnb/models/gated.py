@@ -39,7 +39,7 @@ class Opening(nn.Module):
 
 
 class ConstrainedOpening(Opening):
-    """Ours, inspired by Oyedotun et al. (2018): it cannot shut, and its penalty is on its weights."""
+    """Ours, inspired by Oyedotun et al. (2018): it cannot shut; its penalty is on its weights."""
 
     floor = 0.1
 

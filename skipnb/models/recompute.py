@@ -1,8 +1,7 @@
 """Activation checkpointing: memory of order √depth, for one more forward pass."""
 
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from torch import Tensor, nn
@@ -23,21 +22,27 @@ def recomputed(segment: nn.Module, *inputs: Tensor) -> Tensor:
 
 
 def _passes(segment: nn.Module) -> tuple[AbstractContextManager, AbstractContextManager]:
-    return nullcontext(), _spare_buffers(segment)
+    return nullcontext(), _SpareBuffers(segment)
 
 
-@contextmanager
-def _spare_buffers(segment: nn.Module) -> Iterator[None]:
-    """Give the second pass copies, or batch normalisation would count each batch twice."""
-    originals = [
-        (module, name, buffer)
-        for module in segment.modules()
-        for name, buffer in module.named_buffers(recurse=False)
-    ]
-    for module, name, buffer in originals:
-        setattr(module, name, buffer.clone())
-    try:
-        yield
-    finally:
-        for module, name, buffer in originals:
+class _SpareBuffers(AbstractContextManager):
+    """Give the second pass copies, or batch normalisation would count each batch twice.
+
+    It is a class because every backward pass through a retained graph enters it again.
+    """
+
+    def __init__(self, segment: nn.Module) -> None:
+        self.segment = segment
+
+    def __enter__(self) -> None:
+        self.originals = [
+            (module, name, buffer)
+            for module in self.segment.modules()
+            for name, buffer in module.named_buffers(recurse=False)
+        ]
+        for module, name, buffer in self.originals:
+            setattr(module, name, buffer.clone())
+
+    def __exit__(self, *_: object) -> None:
+        for module, name, buffer in self.originals:
             setattr(module, name, buffer)

@@ -76,7 +76,7 @@ def recurrent_lm(
     dropout: float = 0.0,
     tied: bool = False,
 ) -> Network:
-    """`depth` is the recurrence depth of a "highway" or "ungated" cell, or a stack of "lstm" layers.
+    """`depth` is the recurrence depth of a "highway" or "ungated" cell, or the "lstm" layers.
 
     An LSTM's forget gate is a carry gate, so its bias starts at −`gate_bias`. `dropout` is
     variational: on inputs and outputs, and on the state in all but the LSTM. `tied` makes the

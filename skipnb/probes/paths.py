@@ -87,7 +87,7 @@ def path_gradients(
                     # Kept at norm 1, since a long path's gradient would underflow.
                     norm = gradient.norm().item()
                     gradient, size = gradient / (norm or 1), size * norm
-        return size
+        return size * gradient.norm().item()
 
     draws = [[torch.randperm(len(blocks)) < k for _ in range(samples)] for k in lengths]
     sizes = [[through(chosen.tolist()) for chosen in row] for row in draws]

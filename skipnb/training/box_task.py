@@ -1,4 +1,4 @@
-"""Detection as a task: each cell of a tile says whether it lies in an object, and where its box is."""
+"""Detection as a task: each cell says whether it lies in an object, and where the box is."""
 
 from collections.abc import Callable
 

@@ -81,7 +81,7 @@ class Recipe:
         require_choice("optimiser", self.optimiser, ("sgd", "adamw"))
         require_choice("imitate", self.imitate, ("", "hints", "logits"))
         for name, value in vars(self).items():
-            if isinstance(value, Real) and not 0 <= value < math.inf:
+            if isinstance(value, Real) and not 0 <= float(value) < math.inf:
                 raise OptionError(f"{name} must be finite and not negative, not {value!r}.")
         if self.nesterov and not (self.momentum and self.optimiser == "sgd"):
             raise OptionError("Nesterov's method needs SGD with a momentum above 0.")

@@ -114,7 +114,7 @@ class Trainer:
         self.scaler.scale(objective).backward()
         if recipe.clip:
             self.scaler.unscale_(self.optimiser)
-            nn.utils.clip_grad_norm_(self.model.parameters(), recipe.clip, foreach=True)
+            nn.utils.clip_grad_norm_(self.model.parameters(), recipe.clip)
         follow_rate(self.optimiser, self.rate)
         self.scaler.step(self.optimiser)
         self.scaler.update()

@@ -13,6 +13,7 @@ from helpers import (
     QUICK,
     convnet,
     family,
+    language,
     mlp,
     numbers,
     resnet,
@@ -23,8 +24,8 @@ from helpers import (
 from skipnb import experiments
 from skipnb.datasets import load
 from skipnb.training import Recipe, fit, sweep, train
+from skipnb.training.checks import check
 from skipnb.training.config import MODELS
-from skipnb.training.runs import check
 from skipnb.training.tasks import Classification
 
 
@@ -117,6 +118,14 @@ ON_EVERY_PATH = [
     [unet()],
     [unet("window_classifier")],
     [mlp()],
+    [mlp("scaled_mlp", options={"remedy": "fixup"})],
+    [mlp("gated_mlp", options={"companions": 1}, penalty=0.1, optimiser="adamw", clip=1)],
+    [replace(resnet(), model="inception_resnet", options={"width": 4, "in_channels": 1})],
+    [replace(resnet(), model="repvgg", options={"layers": (2,), "widths": (4,), "in_channels": 1})],
+    [family("transfer_classifier", 8, width=2)],
+    [replace(unet(), model="detector", options={"depth": 8}, recipe=Recipe(steps=2, tile=16))],
+    [language("recurrent_lm", width=4, dropout=0.1)],
+    [language("transformer_lm", width=4, stream="doubly-stochastic")],
     [mlp(), mlp(lr=0.1)],
     [mlp("plain_mlp", options={"batch_norm": True})],
     [mlp("shortcut_mlp"), mlp("shortcut_mlp", lr=0.1)],
@@ -124,19 +133,21 @@ ON_EVERY_PATH = [
 
 
 def test_the_paths_below_cover_every_model():
-    assert {configs[0].model for configs in ON_EVERY_PATH} == set(MODELS)
+    assert {configs[0].model for configs in ON_EVERY_PATH} == set(MODELS) - {"linearised_resnet"}
+    assert family("linearised_resnet", 8).build().branches_in_python  # so it is never a CUDA graph
 
 
 @pytest.mark.parametrize("configs", ON_EVERY_PATH)
 def test_steps_run_on_the_meta_device(configs, monkeypatch):
     """Meta tensors hold no values, so this fails on a stray CPU tensor or a read by the host."""
 
-    def fused_update(weights, gradients, velocities, *, lr, **_):
+    def fused_update(weights, gradients, velocities, *more, lr, **_):
         assert all(tensor.is_meta for tensor in [*weights, *gradients, *velocities, lr])
 
     # torch has no fused optimiser for this device.
     monkeypatch.setattr(torch, "_fused_sgd_", fused_update)
     monkeypatch.setattr(sys.modules["torch.optim.sgd"], "_device_dtype_check_for_fused", id)
+    monkeypatch.setattr(torch, "_fused_adamw_", fused_update)
     scores = trainer(*configs, device=torch.device("meta")).take_steps(0)
     assert scores["loss"].is_meta and scores["loss"].shape == (len(configs),)
 
@@ -225,7 +236,7 @@ def test_paper_scale_is_the_papers_recipe():
         (lambda: Recipe(), "either epochs or steps"),
         (lambda: Recipe(epochs=0), "epochs must be"),
         (lambda: Recipe(epochs=1, lr=float("nan")), "lr must be"),
-        (lambda: Recipe(epochs=1, schedule="cosine"), "Unknown schedule"),
+        (lambda: Recipe(epochs=1, schedule="sine"), "Unknown schedule"),
         (lambda: mlp(options={"dept": 3}), "Unknown option of highway_mlp 'dept'"),
         (lambda: replace(mlp(), options={}), "needs the option 'depth'"),
         (lambda: Recipe(epochs=90, schedule="steps", milestones=(30, 60)), "fractions"),

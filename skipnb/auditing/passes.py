@@ -1,0 +1,125 @@
+"""The audit: one traced pass, the way back, and a pass for each cut."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from skipnb.auditing.borrowing import borrowed, require_traceable, running_module, spare
+from skipnb.auditing.merges import Cutter, Merge, norm
+from skipnb.auditing.operations import tensors_in
+from skipnb.auditing.report import Report, Skip
+from skipnb.auditing.tracing import Tracer
+from skipnb.errors import OptionError
+from skipnb.progress import progress_bar
+
+
+def audit(
+    model: nn.Module,
+    /,
+    *inputs: Any,
+    cuts: bool = True,
+    metric: Callable[[Any], Any] | None = None,
+    **keyword_inputs: Any,
+) -> Report:
+    """Find and measure the skips of `model(*inputs, **keyword_inputs)`, in its present mode.
+
+    `cuts` costs two more forward passes a skip. They report the output's relative change, or the
+    change in `metric(output)`. The model, the inputs and the random state are left as they were.
+    """
+    require_traceable(model)
+    given = inputs, keyword_inputs
+    if not inputs and not keyword_inputs:
+        raise OptionError("audit needs an example to run: audit(model, x).")
+    try:
+        merges, shares, output = _trace(model, given, nullcontext())
+    except _Overwritten:
+        # `x += f(x)` overwrites what the way back needs. Copies cost time, so come second.
+        keeping = torch.autograd.graph.saved_tensors_hooks(
+            lambda t: t.detach().clone(), lambda t: t
+        )
+        merges, shares, output = _trace(model, given, keeping)
+
+    baseline = _score(metric, output) if metric else None
+    intact = [tensor.detach() for tensor in _floats(output)]
+
+    def change(merge: Merge, side: str) -> float:
+        with borrowed(model):
+            args, kwargs = spare(given)
+            with Cutter(merge.call, merge.places[side]):
+                cut = model(*args, **kwargs)
+            if metric and baseline is not None:
+                return _score(metric, cut) - baseline
+        return _relative_change(intact, _floats(cut))
+
+    skips, uses = [], Counter(merge.module for merge in merges)
+    seen: Counter[str] = Counter()
+    with progress_bar("cutting", len(merges), show=cuts, unit="skip", delay=3, leave=False) as bar:
+        for merge, share in zip(merges, shares, strict=True):
+            seen[merge.module] += 1
+            name = merge.module + (f" #{seen[merge.module]}" if uses[merge.module] > 1 else "")
+            changes = {f"{side}_cut": change(merge, side) for side in merge.places if cuts}
+            measured: dict[str, Any] = merge.measured | changes | {"branch_gradient": share}
+            skips.append(
+                Skip(name, merge.module, merge.kind, bool(merge.route.projection), **measured)
+            )
+            bar.update()
+    return Report(type(model).__name__, model.training, tuple(skips), baseline)
+
+
+class _Overwritten(Exception):
+    pass
+
+
+def _trace(
+    model: nn.Module, given: tuple, saving: AbstractContextManager
+) -> tuple[list[Merge], list[float | None], Any]:
+    names = {id(part): name or type(part).__name__ for name, part in model.named_modules()}
+    with borrowed(model):
+        args, kwargs = spare(given)
+        with saving, Tracer(tensors_in([args, kwargs]), lambda: running_module(names)) as tracer:
+            output = model(*args, **kwargs)
+        try:
+            return tracer.merges, _gradient_shares(tracer.merges, output), output
+        except RuntimeError as error:
+            if "inplace operation" in str(error) and isinstance(saving, nullcontext):
+                raise _Overwritten from error
+            # Some operations have no derivative, or allow only one way back. The rest still holds.
+            return tracer.merges, [None] * len(tracer.merges), output
+
+
+def _gradient_shares(merges: list[Merge], output: Any) -> list[float | None]:
+    """The gradient is that of a fixed random projection of the output, so it needs no labels."""
+    ends = [tensor for tensor in _floats(output) if tensor.requires_grad]
+    edges = [merge.edge for merge in merges if merge.edge is not None]
+    if not ends or not edges:
+        return [None] * len(merges)
+    generator = torch.Generator().manual_seed(0)
+    directions = [torch.randn(end.shape, generator=generator).to(end) for end in ends]
+    found = iter(torch.autograd.grad(ends, edges, directions, retain_graph=True, allow_unused=True))
+    return [m.branch_gradient(None if m.edge is None else next(found)) for m in merges]
+
+
+def _floats(output: Any) -> list[Tensor]:
+    """Its floating-point tensors; or, if it has none, those that it has."""
+    tensors = list(tensors_in(output))
+    return [t for t in tensors if t.is_floating_point()] or [t.float() for t in tensors]
+
+
+def _relative_change(intact: list[Tensor], cut: list[Tensor]) -> float:
+    if [t.shape for t in intact] != [t.shape for t in cut] or not (size := norm(*intact)):
+        return math.nan
+    return norm(*(after - before for before, after in zip(intact, cut, strict=True))) / size
+
+
+def _score(metric: Callable[[Any], Any], output: Any) -> float:
+    with torch.no_grad():
+        score = metric(output)
+    try:
+        return float(score.detach() if isinstance(score, Tensor) else score)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise OptionError(f"metric must give one number, not {score!r:.60}.") from error
