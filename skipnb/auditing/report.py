@@ -72,7 +72,7 @@ class Report:
         return about | {"metric": plain(self.metric), "skips": list(map(fields, self.skips))}
 
     def __repr__(self) -> str:
-        rows = self._rows()
+        rows = self.rows()
         lines = [list(rows[0]), *(list(row.values()) for row in rows)] if rows else []
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         grid = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
@@ -88,7 +88,7 @@ class Report:
             print(self)
             return
         caption = " ".join([self._headline(), *self._findings()])
-        display(figure(*self._charts(), caption=caption), table(self._rows()))
+        display(figure(*self.charts(), caption=caption), table(self.rows()))
 
     def _headline(self) -> str:
         mode = f"{self.model}, in {'training' if self.training else 'evaluation'} mode"
@@ -108,7 +108,7 @@ class Report:
                 findings.append(f"{flag.capitalize()}, at {', '.join(names[:3])}{more}: {meaning}.")
         return findings
 
-    def _rows(self) -> list[dict[str, str]]:
+    def rows(self) -> list[dict[str, str]]:
         columns = {
             "size ratio": "ratio",
             "cosine": "cosine",
@@ -132,7 +132,7 @@ class Report:
             for number, skip in enumerate(self.skips, 1)
         ]
 
-    def _charts(self) -> list[Any]:
+    def charts(self) -> list[Any]:
         from skipnb.views import Chart, theme
 
         def chart(title: str, y: str, lines: dict[str, str], **options: Any) -> Chart:

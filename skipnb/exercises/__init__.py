@@ -4,11 +4,41 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from skipnb.errors import require_choice
-from skipnb.exercises import algebra, bottlenecks, degradation, densenet, highway, tour, unet
+from skipnb.exercises import (
+    algebra,
+    audit,
+    bottlenecks,
+    degradation,
+    densenet,
+    depth,
+    gates,
+    highway,
+    paths,
+    scale,
+    sequences,
+    tour,
+    transfer,
+    unet,
+)
 from skipnb.exercises.feedback import NotAttempted, Wrong
 from skipnb.training.config import seeded
 
-_CHAPTERS = (tour, degradation, highway, algebra, bottlenecks, densenet, unet)
+_CHAPTERS = (
+    tour,
+    degradation,
+    highway,
+    algebra,
+    bottlenecks,
+    densenet,
+    unet,
+    scale,
+    paths,
+    depth,
+    gates,
+    sequences,
+    transfer,
+    audit,
+)
 CHECKS: dict[str, Callable] = {n: c for chapter in _CHAPTERS for n, c in chapter.CHECKS.items()}
 
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
+
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, Quantity, final
 from skipnb.experiments.degradation import SHORT_RECIPE
 from skipnb.experiments.experiment import Experiment, seeds
-from skipnb.training import Config, Recipe, Records
+from skipnb.training import Config, Recipe, Record, Records
 
 CHAPTER = "09-variable-depth"
 TARGETS = (1, 2, 4, 8)
@@ -63,6 +65,17 @@ def _linearisation(scale: str) -> list[Config]:
     return runs
 
 
+def _penalty_sweep(scale: str) -> list[Config]:
+    """The paper's own protocol: no target, so the penalty decides the NAPL."""
+    penalties = {"channel": (0.008, 0.014, 0.025, 0.05), "layer": (0.04, 0.06, 0.1, 0.2)}
+    runs = []
+    for seed, by in product(seeds(scale), penalties):
+        run = _extraction(scale, seed, by, 0)
+        chosen = penalties[by][3 if scale == "live" else 0 :]
+        runs += [replace(run, recipe=replace(_USUAL, penalty=penalty)) for penalty in chosen]
+    return runs
+
+
 REPVGG = Experiment(
     name="repvgg",
     chapter=CHAPTER,
@@ -79,7 +92,28 @@ LINEARISATION = Experiment(
     cost={"live": "10 s", "laptop": "17 min"},
     arms=("shortcut", "optimiser", "by", "target"),
 )
-EXPERIMENTS = (REPVGG, LINEARISATION)
+SWEEP = Experiment(
+    name="linearisation-sweep",
+    chapter=CHAPTER,
+    question="Is the answer the same when the penalty alone decides the depth?",
+    grid=_penalty_sweep,
+    cost={"live": "5 s", "laptop": "5 min"},
+    arms=("by", "penalty"),
+)
+EXPERIMENTS = (REPVGG, LINEARISATION, SWEEP)
+
+
+def final_napl(run: Record) -> float:
+    return run.measured["slopes"][-1]["napl"]
+
+
+def _interpolated(by: str) -> Quantity:
+    def error(runs: Records) -> float:
+        points = sorted((final_napl(run), run.score("test_error")) for run in runs.where(by=by))
+        napls, errors = zip(*points, strict=True)
+        return float(np.interp(4, napls, errors, left=np.nan, right=np.nan))
+
+    return error
 
 
 def _controlled(metric: str, by: str, optimiser: str = "sgd", shortcut: str = "none") -> Quantity:
@@ -119,9 +153,19 @@ CLAIMS = (
         smaller=("by channel", _controlled("test_error", "channel")),
     ),
     Claim(
+        id="variable-depth-wins-by-penalty",
+        experiment=SWEEP,
+        statement="The same is true at an NAPL of 4, read from a sweep of the penalty.",
+        paper=f"{_PAPER}: as above; this is their protocol.",
+        larger=("by layer", _interpolated("layer")),
+        smaller=("by channel", _interpolated("channel")),
+        note="This study was added after the first two seeds of the other had shown no advantage",
+    ),
+    Claim(
         id="variable-depth-wins-at-equal-parameters",
         experiment=LINEARISATION,
-        statement="It also wins when the layer-wise network gets a slope for every channel.",
+        statement="At an NAPL of 2, it wins even if the layer-wise network gets a slope for every "
+        "channel.",
         paper=f"{_PAPER}: tested with parameter-matched and later-released variants.",
         larger=("released", _controlled("test_error", "released")),
         smaller=("by channel", _controlled("test_error", "channel")),
