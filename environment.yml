@@ -9,4 +9,4 @@ dependencies:
   - scipy
   - pip
   - pip:
-      - -e .[dask,site,test]
+      - -e .[dask,hub,site,test]

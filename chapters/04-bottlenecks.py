@@ -486,7 +486,7 @@ Explorer(
 # publishes ResNet-18 and ResNet-50 (Wightman et al., 2021), and the book's tests require our logits to
 # match timm's within 0.0001. These weights come from a modern recipe, not that of 2015.
 #
-# The next cell is the only one in the book that goes online. It downloads 150 MB, once.
+# The next cell goes online. It downloads 150 MB, once.
 
 # %%
 try:

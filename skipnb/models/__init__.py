@@ -4,11 +4,12 @@ from skipnb.models.blocks import Add, Block, Concat, Gate, Network, Scale
 from skipnb.models.densenet import cifar_densenet, imagenet_densenet
 from skipnb.models.gated import gated_mlp
 from skipnb.models.highway_conv import highway_convnet
+from skipnb.models.hyper import sinkhorn
 from skipnb.models.inception import inception_resnet
 from skipnb.models.linearised import linearised_resnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
 from skipnb.models.preact import preact_resnet
-from skipnb.models.pretrained import imagenet_classes, pretrained_resnet
+from skipnb.models.pretrained import from_hub, imagenet_classes, pretrained_resnet
 from skipnb.models.recurrent import recurrent_lm
 from skipnb.models.repvgg import merge_branches, repvgg
 from skipnb.models.resnet import cifar_resnet, imagenet_resnet
@@ -30,6 +31,7 @@ __all__ = [
     "cifar_densenet",
     "cifar_resnet",
     "detector",
+    "from_hub",
     "gated_mlp",
     "highway_convnet",
     "highway_mlp",
@@ -47,6 +49,7 @@ __all__ = [
     "resnet_variant",
     "scaled_mlp",
     "shortcut_mlp",
+    "sinkhorn",
     "transfer_classifier",
     "transformer_lm",
     "unet",

@@ -18,7 +18,7 @@ def pretrained_resnet(depth: int, *, weights: Path | str | None = None) -> Netwo
     `weights` is a copy of its model.safetensors. Without one, the model hub's is fetched, once.
     """
     require_choice("pretrained depth", depth, (18, 50))
-    path = weights or _from_hub(f"timm/resnet{depth}.a1_in1k", "model.safetensors")
+    path = weights or from_hub(f"timm/resnet{depth}.a1_in1k", "model.safetensors")
     with torch.device("meta"):
         model = imagenet_resnet(depth)
     try:
@@ -32,7 +32,7 @@ def pretrained_resnet(depth: int, *, weights: Path | str | None = None) -> Netwo
 
 def imagenet_classes() -> list[str]:
     """The name of each of the 1,000 logits."""
-    names = json.loads(_from_hub("microsoft/resnet-50", "config.json").read_bytes())["id2label"]
+    names = json.loads(from_hub("microsoft/resnet-50", "config.json").read_bytes())["id2label"]
     return [names[str(index)].split(",")[0] for index in range(len(names))]
 
 
@@ -49,7 +49,8 @@ def _our_name(name: str, depth: int) -> str:
     return f"body.{block}.branch.{place}.{rest}"
 
 
-def _from_hub(repository: str, file: str) -> Path:
+def from_hub(repository: str, file: str) -> Path:
+    """A file of the Hugging Face model hub, fetched once."""
     import huggingface_hub as hub
 
     if isinstance(cached := hub.try_to_load_from_cache(repository, file), str):

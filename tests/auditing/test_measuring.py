@@ -106,7 +106,7 @@ def test_flags(wiring, flags):
     assert bool(re.search(r"\(0\d-[a-z-]+\)", str(report))) == bool(flags)
     plain = json.loads(json.dumps(report.to_dict(), allow_nan=False))
     assert plain["skips"][0]["flags"] == list(flags)
-    assert len(report._charts()) >= 3
+    assert len(report.charts()) >= 3
 
 
 def test_no_skips_and_names_that_look_like_markup():
@@ -115,7 +115,7 @@ def test_no_skips_and_names_that_look_like_markup():
     model.add_module("<b>bold</b>", Wired(lambda m, x: x + m.f(x)))
     report = audit(model, torch.randn(2, 4))
     assert report.skips[0].module == "<b>bold</b>"
-    assert "<b>bold" not in table(report._rows()).data
+    assert "<b>bold" not in table(report.rows()).data
 
 
 def meddling(m, x):

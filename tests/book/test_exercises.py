@@ -33,6 +33,16 @@ def padded(x):
     return nn.functional.pad(x, (0, 0, 0, 0, 0, 2))
 
 
+def unscaled_divergence(student, teacher, temperature):
+    q, p = (student / temperature).log_softmax(1), (teacher / temperature).softmax(1)
+    return nn.functional.kl_div(q, p, reduction="batchmean")
+
+
+def unclamped_overlap(a, b):
+    shared = math.prod(min(a[i + 2], b[i + 2]) - max(a[i], b[i]) for i in (0, 1))
+    return shared / (sum((x[2] - x[0]) * (x[3] - x[1]) for x in (a, b)) - shared)
+
+
 WRONG = [
     ("scaled_block", lambda x, branch, scale: scale * branch(x) + x, "scaled the branch"),
     ("scaled_block", lambda x, branch, scale: x[0], "has shape"),
@@ -56,6 +66,24 @@ WRONG = [
     ("read_separately", lambda maps, w: torch.conv2d(torch.cat(maps, 1), w), "has shape"),
     ("output_side", lambda side, levels: side - 8 * levels - 4, "worth two"),
     ("iou", lambda a, b: (a & b).sum() / (a | b).sum(), "0 ÷ 0"),
+    ("fixup_factor", lambda blocks, layers: blocks**-0.5, "right for two layers"),
+    ("filter_normalised", lambda d, w: d * w.norm() / d.norm(), "whole layer's norm"),
+    ("surviving_paths", lambda n, d, k: 2**-d, "all lengths together"),
+    ("expected_blocks", lambda n, p: n * (1 + p) / 2, "may be dropped too"),
+    (
+        "identity_kernel",
+        lambda c: nn.functional.pad(torch.ones(c, c, 1, 1), [1] * 4),
+        "own channel",
+    ),
+    ("depth_spread", lambda shares: sum(s * (1 - s) for s in shares), "the variance"),
+    ("deepened_bias", lambda bias, factor: bias - math.log(factor), "very small openings"),
+    ("soft_loss", unscaled_divergence, "square of the temperature"),
+    ("half_life", lambda bias: 1 / math.log(1 + math.exp(-bias)), "fall to 1/e"),
+    ("tied_parameters", lambda v, w, d: v * w + v + d * (4 * w * w + 2 * w), "first layer reads"),
+    ("box_overlap", unclamped_overlap, "two negative sides"),
+    ("survivors", lambda o, limit: [i for i in range(4) if (o[:i, i] <= limit).all()], "itself"),
+    ("gradient_share", lambda f, x, g: (g @ f.weight).norm() / (g + g @ f.weight).norm(), "sum of"),
+    ("reopened", lambda gate, t: (nn.init.constant_(gate.bias, t), gate)[1], "a logit"),
 ]
 
 
