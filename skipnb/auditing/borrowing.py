@@ -3,6 +3,7 @@
 import copy
 import random
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -11,8 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skipnb.auditing.operations import tensors_in
+from skipnb.auditing.operations import input_tensors, is_continuous
 from skipnb.errors import OptionError
+
+_HOOKS = frozenset(k for k, v in vars(nn.Module()).items() if "hook" in k and isinstance(v, dict))
+_COPIED = (Tensor, dict, list, set, deque, np.ndarray)
 
 
 def require_traceable(model: object) -> None:
@@ -24,6 +28,8 @@ def require_traceable(model: object) -> None:
             raise OptionError(
                 f"{where} is TorchScript, whose calls are hidden. Audit the original."
             )
+        if ".quantized" in type(part).__module__:
+            raise OptionError(f"{where} is quantised, which hides its weights. Audit the original.")
         for weight in part._parameters.values():
             if weight is not None and (nn.parameter.is_lazy(weight) or weight.is_meta):
                 raise OptionError(f"{where} has no weights yet. Load them, or run the model once.")
@@ -35,18 +41,11 @@ def borrowed(model: nn.Module) -> Iterator[None]:
 
     The random generators are put back too, so every pass draws the same dropout masks.
     """
-    copies: dict[int, Tensor | None] = {id(None): None}
-
-    def twin(tensor: Any) -> Any:
-        if id(tensor) not in copies:  # tied weights stay tied
-            copied = tensor.detach().clone()
-            trains = isinstance(tensor, nn.Parameter)
-            copies[id(tensor)] = (
-                nn.Parameter(copied, copied.is_floating_point()) if trains else copied
-            )
-        return copies[id(tensor)]
-
     originals = [(part, vars(part)) for part in model.modules()]
+    copies: dict[int, Any] = {}
+    # A hook's handle points to its table, so these are shared, and refilled afterwards.
+    tables = [v for _, own in originals for k, v in own.items() if k in _HOOKS]
+    hooks = {id(table): table.copy() for table in tables if table}
     generators = random.getstate(), np.random.get_state()
     device = next((weight.device for weight in model.parameters()), torch.device("cpu"))
     gpus = [] if device.type == "cpu" else [device]
@@ -59,24 +58,45 @@ def borrowed(model: nn.Module) -> Iterator[None]:
         if "torch._dynamo" in sys.modules:  # else nothing can have been compiled
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         try:
-            for part, attributes in originals:
-                own = {k: v.copy() if type(v) in (list, dict) else v for k, v in attributes.items()}
-                own |= {k: twin(v) for k, v in attributes.items() if isinstance(v, Tensor)}
-                for kind in ("_parameters", "_buffers"):
-                    own[kind] = {name: twin(tensor) for name, tensor in attributes[kind].items()}
-                object.__setattr__(part, "__dict__", own)
+            for part, own in originals:
+                twins = {k: v if k in _HOOKS else _twin(v, copies) for k, v in own.items()}
+                object.__setattr__(part, "__dict__", twins)
             yield
         finally:
-            for part, attributes in originals:
-                object.__setattr__(part, "__dict__", attributes)
+            for part, own in originals:
+                object.__setattr__(part, "__dict__", own)
+            for table in tables:
+                if table or id(table) in hooks:
+                    table.clear()
+                    table.update(hooks.get(id(table), {}))
             random.setstate(generators[0])
             np.random.set_state(generators[1])
+
+
+def _twin(value: Any, copies: dict[int, Any]) -> Any:
+    """A copy of a tensor, array or container, and of those within it. Tied ones stay tied."""
+    if not isinstance(value, _COPIED):
+        return value
+    if id(value) in copies:
+        return copies[id(value)]
+    if isinstance(value, Tensor):
+        twin = value.detach().clone()
+        if isinstance(value, nn.Parameter):
+            twin = Tensor._make_subclass(type(value), twin, is_continuous(twin))
+        vars(twin).update(vars(value))
+        return copies.setdefault(id(value), twin)
+    own = copies[id(value)] = copy.copy(value)
+    if isinstance(value, dict | list | deque):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, _COPIED):
+                own[key] = _twin(item, copies)
+    return own
 
 
 def spare(inputs: Any) -> Any:
     """A copy that the model may overwrite, whose floating-point tensors take part in autograd."""
     copies = {}
-    for tensor in tensors_in(inputs):
+    for tensor in input_tensors(inputs):
         copies[id(tensor)] = (
             tensor.detach().clone().requires_grad_(tensor.is_floating_point()).clone()
         )
@@ -88,7 +108,7 @@ def _replaced(value: Any, copies: dict[int, Tensor]) -> Any:
         return type(value)(_replaced(item, copies) for item in value)
     if type(value) is dict:
         return {key: _replaced(item, copies) for key, item in value.items()}
-    return copy.deepcopy(value, dict(copies)) if any(True for _ in tensors_in(value)) else value
+    return copy.deepcopy(value, dict(copies)) if any(True for _ in input_tensors(value)) else value
 
 
 def running_module(names: dict[int, str]) -> str:

@@ -80,13 +80,13 @@ def without_side_inputs(operands: Sequence[Node]) -> list[Node]:
     return [operands[0] if first >= second else operands[1]]
 
 
-def gate_on(branch: Node, fork: Node) -> float | None:
+def gate_on(branch: Node, route: Route) -> float | None:
     """The mean of a gate among the branch's last light steps. Squeeze-and-excitation is not one."""
     node: Node | None = branch
     for _ in range(LONGEST_SHORTCUT):
-        if node is None or node is fork or node.projection:
+        if node is None or node is route.fork or node.projection:
             break
-        if node.gate is not None and not node.gates_itself:
+        if node.gate is not None and (route.carry is not None or not node.gates_itself):
             return node.gate
         node = node.source
     return None

@@ -31,13 +31,14 @@ class Merge:
     places: dict[str, list[int]]  # among the call's operands, of the "shortcut" and the "branch"
     terms: dict[str, list[Term]]
     measured: dict[str, float | None] = field(default_factory=dict)
-    call: int = 0  # which of the pass's merging calls it is
+    call: tuple[tuple, int] = ((), 0)  # its signature, and which call with that signature it is
     module: str = ""
     edge: Any = None
 
     def branch_gradient(self, gradient: Tensor | None) -> float | None:
         """Of the norms that the two routes bring back to the fork, the branch's share."""
-        if gradient is None or self.route.fork.edge is None:
+        unlinked = all(term.edge is None for term in self.terms["branch"])
+        if gradient is None or self.route.fork.edge is None or unlinked:
             return None
         shortcut, branch = (self._brought_back(terms, gradient) for terms in self.terms.values())
         return branch / (branch + shortcut) if branch + shortcut else None
@@ -60,12 +61,15 @@ def recognise(name: str, args: tuple, kwargs: dict, node: Callable[[Tensor], Nod
         return None
     nodes = [node(tensor) for tensor in operands[:2]]
     # F(x) − x is no skip: it is half of a highway gate, or a loss.
-    for near, far in ((0, 1),) if name.startswith("sub") else ((0, 1), (1, 0)):
-        if route := skip_between(nodes[near], nodes[far]):
-            break
-    else:
+    orders = ((0, 1),) if name.startswith("sub") else ((0, 1), (1, 0))
+    readings = [(r, n, f) for n, f in orders if (r := skip_between(nodes[n], nodes[f]))]
+    if not readings:
         return None
-    gate, carry = gate_on(nodes[far], route.fork), route.carry
+    # A gate that reads the branch makes the shortcut descend from it. The true fork is earlier.
+    route, near, far = min(readings, key=lambda reading: reading[0].fork.bit)
+    if route.projection and nodes[near].size < nodes[far].size:
+        return None  # a head of one output, broadcast over another head
+    gate, carry = gate_on(nodes[far], route), route.carry
     first, second = operands[:2]
     if name == "lerp":
         first, second = (1 - operands[2]) * first, operands[2] * second
@@ -114,7 +118,7 @@ def _summand(tensor: Tensor) -> Term:
 
 def _compare(shortcut: Tensor, branch: Tensor) -> dict[str, float | None]:
     near, far, cosine = _rms(shortcut), _rms(branch), None
-    if 0 < near * far < math.inf:
+    if 0 < near * far < math.inf and not (shortcut.is_complex() or branch.is_complex()):
         cosine = (shortcut.float() / near * branch.float()).mean().item() / far
     return {"shortcut_size": near, "branch_size": far, "cosine": cosine}
 
@@ -125,30 +129,44 @@ def _rms(*tensors: Tensor) -> float:
 
 def norm(*tensors: Tensor) -> float:
     def one(tensor: Tensor) -> float:
-        quick = torch.linalg.vector_norm(tensor.detach().float()).item()
+        quick = torch.linalg.vector_norm(_real(tensor)).item()
         # Squares can leave float32's range long before the numbers do.
-        return quick if 1e-12 < quick < math.inf else tensor.detach().cpu().double().norm().item()
+        return quick if 1e-12 < quick < math.inf else _real(tensor, wide=True).norm().item()
 
     return math.hypot(*map(one, tensors))
 
 
+def _real(tensor: Tensor, *, wide: bool = False) -> Tensor:
+    tensor = tensor.detach().abs() if tensor.is_complex() else tensor.detach()
+    return tensor.cpu().double() if wide else tensor.float()
+
+
 def edge_of(tensor: Tensor) -> Any:
-    return get_gradient_edge(tensor) if tensor.requires_grad else None
+    try:
+        return get_gradient_edge(tensor) if tensor.requires_grad else None
+    except (AssertionError, AttributeError):  # a view made without gradients claims to have them
+        return None
+
+
+def signature(name: str, args: tuple, kwargs: dict) -> tuple:
+    """Calls are counted by this, so that one that only a first pass makes shifts no other."""
+    return name, *(tensor.shape for tensor in ops.tensors_in([args, kwargs]))
 
 
 class Cutter(TorchFunctionMode):
     """Repeats a pass, with some operands of one merging call replaced by zeros."""
 
-    def __init__(self, call: int, places: Sequence[int]) -> None:
+    def __init__(self, call: tuple[tuple, int], places: Sequence[int]) -> None:
         super().__init__()
-        self.call, self.places, self.calls = call, places, 0
+        (self.signature, self.number), self.places, self.calls = call, places, 0
 
     def __torch_function__(
         self, function: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
         kwargs, name = kwargs or {}, ops.name_of(function)
-        self.calls += name in ops.MERGES
-        if name not in ops.MERGES or self.calls != self.call:
+        alike = name in ops.MERGES and signature(name, args, kwargs) == self.signature
+        self.calls += alike
+        if not alike or self.calls != self.number:
             return function(*args, **kwargs)
         operands = ops.merge_operands(name, args, kwargs)
         for place in self.places:

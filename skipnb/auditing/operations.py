@@ -30,8 +30,10 @@ CARRIERS = _names(
     "view view_as reshape reshape_as flatten unflatten squeeze unsqueeze permute transpose t get "
     "movedim swapaxes contiguous clone detach to type type_as float half double bfloat16 cpu cuda "
     "expand expand_as broadcast_to repeat repeat_interleave tile roll flip narrow getitem pad "
-    "interpolate pixel_shuffle pixel_unshuffle channel_shuffle masked_fill"
+    "interpolate pixel_shuffle pixel_unshuffle channel_shuffle masked_fill normalize "
+    "chunk split tensor_split mean"
 )
+_PARTS = _names("getitem narrow chunk split tensor_split")
 _LIGHT_FAMILIES = ("pool", "dropout", "_norm")
 
 
@@ -46,13 +48,17 @@ def is_in_place(function: Callable) -> bool:
     return name.startswith("__i") or (name.endswith("_") and not name.endswith("__"))
 
 
+def is_continuous(tensor: Tensor) -> bool:
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
 def is_fresh(name: str) -> bool:
     return name.endswith("_like") or name.startswith("new_")
 
 
 def is_light(name: str, source: Tensor, result: Tensor) -> bool:
     """Whether a shortcut may pass through this operation, and still be one."""
-    if name in ("getitem", "narrow"):  # a crop or a stride is light; picking one time step is not
+    if name in _PARTS:  # a crop or a stride is light; picking one time step is not
         sides = zip(source.shape, result.shape, strict=False)
         collapses = result.numel() < source.numel() and any(a > 2 and b == 1 for a, b in sides)
         return result.ndim >= source.ndim and not collapses
@@ -77,3 +83,16 @@ def tensors_in(value: Any) -> Iterator[Tensor]:
         yield from tensors_in(list(value.values()))
     elif is_dataclass(value) and not isinstance(value, type):
         yield from tensors_in([getattr(value, field.name) for field in fields(value)])
+
+
+def input_tensors(value: Any, depth: int = 6) -> Iterator[Tensor]:
+    """Also through the attributes of objects, such as a batch of graphs or a cache."""
+    if isinstance(value, Tensor):
+        yield value
+    elif depth and isinstance(value, tuple | list | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from input_tensors(item, depth - 1)
+    elif depth and hasattr(value, "__dict__") and not callable(value):
+        yield from input_tensors(vars(value), depth)
+    else:
+        yield from tensors_in(value) if depth else ()

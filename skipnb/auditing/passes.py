@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from skipnb.auditing.borrowing import borrowed, require_traceable, running_module, spare
 from skipnb.auditing.merges import Cutter, Merge, norm
-from skipnb.auditing.operations import tensors_in
+from skipnb.auditing.operations import input_tensors, tensors_in
 from skipnb.auditing.report import Report, Skip
 from skipnb.auditing.tracing import Tracer
 from skipnb.errors import OptionError
@@ -46,6 +46,11 @@ def audit(
 
     baseline = _score(metric, output) if metric else None
     intact = [tensor.detach() for tensor in _floats(output)]
+    if cuts and merges and not intact and not metric:
+        raise OptionError(
+            f"The output, a {type(output).__name__}, has no tensor to compare. "
+            "Give a metric, or cuts=False."
+        )
 
     def change(merge: Merge, side: str) -> float:
         with borrowed(model):
@@ -81,8 +86,13 @@ def _trace(
     names = {id(part): name or type(part).__name__ for name, part in model.named_modules()}
     with borrowed(model):
         args, kwargs = spare(given)
-        with saving, Tracer(tensors_in([args, kwargs]), lambda: running_module(names)) as tracer:
-            output = model(*args, **kwargs)
+        with saving, Tracer(input_tensors([args, kwargs]), lambda: running_module(names)) as tracer:
+            try:
+                output = model(*args, **kwargs)
+            except RuntimeError as error:
+                if "requires grad" in str(error):
+                    error.add_note("audit turns gradients on: put that step under torch.no_grad().")
+                raise
         try:
             return tracer.merges, _gradient_shares(tracer.merges, output), output
         except RuntimeError as error:
@@ -111,9 +121,12 @@ def _floats(output: Any) -> list[Tensor]:
 
 
 def _relative_change(intact: list[Tensor], cut: list[Tensor]) -> float:
-    if [t.shape for t in intact] != [t.shape for t in cut] or not (size := norm(*intact)):
+    if [t.shape for t in intact] != [t.shape for t in cut]:
         return math.nan
-    return norm(*(after - before for before, after in zip(intact, cut, strict=True))) / size
+    # Masked logits are −∞ with or without the cut.
+    pairs = [(a[~a.isinf()], b[~a.isinf()]) for a, b in zip(intact, cut, strict=True)]
+    size = norm(*(before for before, _ in pairs))
+    return norm(*(after - before for before, after in pairs)) / size if size else math.nan
 
 
 def _score(metric: Callable[[Any], Any], output: Any) -> float:

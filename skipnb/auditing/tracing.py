@@ -1,6 +1,7 @@
 """Watches every torch call of a forward pass, builds the graph, and notes each skip."""
 
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,13 +10,14 @@ from torch.overrides import TorchFunctionMode
 
 from skipnb.auditing import operations as ops
 from skipnb.auditing.graph import Node, without_side_inputs
-from skipnb.auditing.merges import Merge, edge_of, recognise
+from skipnb.auditing.merges import Merge, edge_of, recognise, signature
 
 
 class Tracer(TorchFunctionMode):
     def __init__(self, inputs: Iterable[Tensor], where: Callable[[], str]) -> None:
         super().__init__()
-        self.where, self.calls, self.count = where, 0, 0
+        self.where, self.count = where, 0
+        self.calls: Counter[tuple] = Counter()
         self.merges: list[Merge] = []
         self.nodes: dict[int, tuple[weakref.ref, Node]] = {}
         for tensor in inputs:
@@ -34,7 +36,7 @@ class Tracer(TorchFunctionMode):
         parents = [self._node(tensor) for tensor in tensors]
         merge = None
         if name in ops.MERGES:  # before the call, which may overwrite an operand
-            self.calls += 1
+            self.calls[key := signature(name, args, kwargs)] += 1
             merge = recognise(name, args, kwargs, self._node)
         result = function(*args, **kwargs)
         for output in ops.tensors_in(args[0] if name == "setitem" else result):
@@ -43,7 +45,8 @@ class Tracer(TorchFunctionMode):
                 base = self._node(output._base)
                 self._record("", [], [base, self._node(output)], output._base, None)
         if merge:
-            merge.call, merge.module, merge.edge = self.calls, self.where(), edge_of(result)
+            merge.call, merge.module = (key, self.calls[key]), self.where()
+            merge.edge = edge_of(result)
             self.merges.append(merge)
         return result
 
@@ -96,7 +99,7 @@ class Tracer(TorchFunctionMode):
 
     def _new(self, tensor: Tensor, *, live: bool, weight: bool = False) -> Node:
         node = Node(size=tensor.numel(), live=live, weight=weight)
-        if tensor.is_floating_point():
+        if ops.is_continuous(tensor):
             node.bit, self.count = 1 << self.count, self.count + 1
         self.nodes[id(tensor)] = weakref.ref(tensor), node
         return node

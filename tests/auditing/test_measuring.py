@@ -5,6 +5,8 @@ import json
 import pickle
 import random
 import re
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -84,6 +86,32 @@ def test_a_cut_in_a_real_network_changes_the_metric_as_surgery_does():
         assert skip.shortcut_cut == pytest.approx(rise, abs=1e-4)
 
 
+def gate_that_reads_the_branch(m, x):
+    h = m.f(x)
+    t = (m.g(h) - 12).sigmoid()
+    return t * h + (1 - t) * x
+
+
+def test_a_cache_that_fills_and_masked_outputs_leave_the_cuts_right():
+    def two_blocks(m, x, scale):
+        x = x + m.f(x) * scale()
+        return F.pad(x + m.g(x), (0, 1), value=-torch.inf)
+
+    model, x = Wired(two_blocks), torch.randn(5, 4)
+    scale = cache(lambda: torch.ones(1) + 1)
+    cold, warm = (audit(model, x, scale).skips for _ in range(2))
+    assert cold == warm and all(skip.branch_cut > 0 for skip in cold)
+
+
+def test_an_input_inside_an_object_is_traced_and_spared():
+    def wiring(m, batch):
+        batch.x = batch.x + m.f(batch.x)
+        return batch.x
+
+    batch = SimpleNamespace(x=(x := torch.randn(5, 4)))
+    assert len(audit(Wired(wiring), batch).skips) == 1 and batch.x is x
+
+
 def test_cuts_see_the_same_dropout():
     model = Wired(lambda m, x: F.dropout(x + 0 * m.f(x), 0.5))
     assert audit(model, torch.randn(50, 4)).skips[0].branch_cut == 0
@@ -98,6 +126,8 @@ def test_cuts_see_the_same_dropout():
         (lambda m, x: x + 1e25 * m.f(x), ("dominating",)),
         (lambda m, x: x + m.f(x) / 0, ("non-finite",)),
         (lambda m, x: x.lerp(m.f(x), (m.g(x) - 12).sigmoid()), ("closed gate",)),
+        (gate_that_reads_the_branch, ("closed gate",)),
+        (lambda m, x: x + torch.no_grad()(m.f)(x), ()),
     ],
 )
 def test_flags(wiring, flags):
@@ -120,7 +150,8 @@ def test_no_skips_and_names_that_look_like_markup():
 
 def meddling(m, x):
     m.calls = getattr(m, "calls", 0) + 1
-    m.log.append(random.random() + np.random.rand())
+    m.log[0]["draws"].append(random.random() + np.random.rand())
+    m.g.register_forward_hook(lambda *_: None)
     m.vector.data.mul_(2)
     m.eval()
     x.mul_(2)
@@ -133,7 +164,7 @@ def meddling(m, x):
 @pytest.mark.parametrize("fail_when", [lambda y, x: False, lambda y, x: True, torch.equal])
 def test_the_model_is_left_as_it_was(fail_when):
     model, x = Wired(meddling), torch.randn(5, 4)
-    model.log, model.fail_when = [], fail_when
+    model.log, model.fail_when = [{"draws": []}], fail_when
     model.norm = nn.SyncBatchNorm(4)
     model.f.register_forward_hook(lambda *_: model.norm.train() and None)
     model.g.requires_grad_(False)
@@ -145,7 +176,7 @@ def test_the_model_is_left_as_it_was(fail_when):
             [tensor.tolist() for tensor in tensors],
             [(id(p), p.requires_grad, p.grad is None) for p in model.parameters()],
             [(m.training, sorted(vars(m)), len(m._forward_hooks)) for m in model.modules()],
-            (list(model.log), random.getstate(), pickle.dumps(np.random.get_state())),
+            (repr(model.log), random.getstate(), pickle.dumps(np.random.get_state())),
         )
 
     before = everything()
