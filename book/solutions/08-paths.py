@@ -1,0 +1,90 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Solutions: paths
+#
+# The exercises are at the end of [chapter 8](../../chapters/08-paths.ipynb).
+
+# %%
+import copy
+import math
+
+import torch
+from skipnb import datasets, experiments, probes
+from skipnb.exercises import check
+
+torch.set_num_threads(1)
+
+# %% [markdown]
+# ## 1. Surviving paths
+#
+# A path survives if it chooses all its branches from those that are left. Deleting ten of 54 blocks
+# spares about a third of the paths of length 5, and under one in ten thousand of length 30. Lesions
+# fall on the long paths, which carried little.
+
+
+# %%
+def surviving_paths(blocks, deleted, length):
+    return math.comb(blocks - deleted, length) / math.comb(blocks, length)
+
+
+check(surviving_paths)
+
+# %% [markdown]
+# ## 2. Blocks that run
+#
+# The mean of a sum is the sum of the means: $\sum_l p_l = L - (1 - p_L)(L + 1)/2$. For $p_L = \tfrac12$
+# that is $(3L - 1)/4$, or about 40 of 54.
+
+
+# %%
+def expected_blocks(blocks, survival):
+    return blocks - (1 - survival) * (blocks + 1) / 2
+
+
+check(expected_blocks)
+
+# %% [markdown]
+# ## 3. Adding squares
+#
+# Length $k$ now has the weight $\binom{n}{k} r^{2k}$, so the mean length is $nr^2/(1 + r^2)$. For
+# $r^2 = 1/n$ this is $n/(n + 1)$, which tends to 1. By this measure, however deep the network, its
+# gradient at the start is mostly that of paths through no branch, one or two. Real paths are neither
+# uncorrelated nor aligned, so the truth lies between this and the chapter's sum of norms.
+#
+# ## 4. Swapping
+#
+# $(I + W_2)(I + W_1) = I + W_1 + W_2 + W_2W_1$, and only the last term depends on the order. The change
+# is of size $r^2$, while deleting a block changes the product by $r$. Blocks that are far apart do not
+# get off so lightly: each then passes every block between them, and the second-order terms add up.
+#
+# ## 5. Stale statistics
+
+# %%
+clothes = datasets.load(datasets.Data("fashion-mnist-sample", size=12, test=512))
+network = experiments.get("paths").recorded().where(depth=110, survival=1)[0].model()
+# A lesioned network shares its batch norms with the original, so work on a copy.
+damaged = copy.deepcopy(probes.lesioned(network, delete=range(37, 54)))
+
+
+@torch.no_grad()
+def error(model):
+    wrong = model.eval()(clothes.test_x).argmax(1) != clothes.test_y
+    return f"{wrong.float().mean():.1%}"
+
+
+print("intact", error(network), "  damaged", error(damaged))
+with torch.no_grad():
+    torch.optim.swa_utils.update_bn(clothes.train_x[:1024].split(256), damaged)
+print("with fresh statistics", error(damaged))
+
+# %% [markdown]
+# About a third of the damage goes without changing a weight. A lesion measures both the information
+# that was lost and the shift that later layers were not expecting, so it overstates what the deleted
+# blocks knew.

@@ -1,0 +1,558 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 7. The scale of the branch
+#
+# **How large should the branch be, and what reaches 10,000 layers?**
+#
+# [Chapter 3](03-residual-algebra.ipynb) left a warning: with a perfect shortcut and a branch as strong
+# as its input, a residual network explodes. Every residual network that works has some device to keep
+# its branches small, though not every author presented it as one. Here are eight networks that differ
+# only in that device, before any training.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+from functools import cache
+
+import numpy as np
+import torch
+from skipnb import datasets, experiments, models, probes
+from skipnb.exercises import check
+from skipnb.experiments.scale import ARMS, dead_share, downhill_share
+from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
+from torch import nn
+from torch.testing import assert_close
+
+torch.set_num_threads(1)
+clothes = datasets.load(datasets.Data("fashion-mnist-sample", flat=True))
+images = clothes.train_x[:128]
+remedies = experiments.get("branch-scale").recorded()
+GROWTH = {  # of the mean square, after n blocks
+    "none": lambda n, total: 2.0**n,
+    "× 0.3": lambda n, total: 1.09**n,
+    "× 0.1": lambda n, total: 1.01**n,
+    "÷ √L": lambda n, total: (1 + 1 / total) ** n,
+    "batch norm": lambda n, total: 1.0 + n,
+}
+
+
+@cache
+@torch.no_grad()
+def growth(remedy, blocks):
+    runs = []
+    for seed in range(3):
+        torch.manual_seed(seed)
+        network = models.scaled_mlp(2 * blocks + 2, **ARMS[remedy])
+        x = network.stem(images)
+        x = x / x.square().mean().sqrt()
+        sizes = [1.0]
+        for block in network.body:
+            x = block(x)
+            sizes.append(x.double().square().mean().item())
+        runs.append(sizes)
+    return runs
+
+
+def draw_growth(remedy, blocks):
+    places = np.arange(blocks + 1)
+    derived = GROWTH.get(remedy, lambda n, total: 1.0 + 0 * n)(places, blocks)
+    top = max(100, 3 * derived[-1], 3 * np.max(growth(remedy, blocks)))
+    start = Chart(
+        "Before training",
+        x="Block",
+        y="Mean square of the stream",
+        log="y",
+        y_range=(0.3, top),
+    )
+    start.seeds(places, growth(remedy, blocks), "measured", theme.RESIDUAL)
+    start.line(places, derived, "derived", dash="dot")
+    after = Chart(
+        "After training", x="Test error (%)", y="", log="x", x_range=(13, 110)
+    )
+    after.layout["xaxis"]["tickvals"] = [15, 20, 30, 50, 100]
+    for name, arm in ARMS.items():
+        best = remedies.where(depth=2 * blocks + 2, **arm).best()
+        after.row(
+            name,
+            100 * best.final("test_error"),
+            theme.RESIDUAL if name == remedy else theme.NEUTRAL,
+        )
+    return [start, after]
+
+
+Explorer(
+    draw_growth,
+    remedy=Choice("Remedy", list(ARMS)),
+    blocks=Slider("Blocks L", (4, 16, 64), 64),
+    caption="Fully connected networks of width 64, two layers a block. Left: three random networks, on "
+    "Fashion-MNIST images; watch the axis. Right: three seeds, each with the best of three learning rates, "
+    "after three epochs on 8,192 images. A network that diverged counts as 100%.",
+)
+
+# %% [markdown]
+# With no remedy, 64 blocks multiply the stream's mean square by something like $10^{19}$, and training
+# diverges at every rate that we tried. With almost any remedy, the same network trains as easily as one
+# of four blocks. The shortcut was never the whole story. This chapter derives the curves on the left,
+# and then uses them to go a hundred times deeper.
+#
+# ## Why the variance doubles
+#
+# Take a block $x_{l+1} = x_l + F(x_l)$, and write $v_l$ for the mean square of the entries of $x_l$,
+# averaged over the random weights. Then
+#
+# $$v_{l+1} = v_l + 2\,\mathbb{E}[x_l\,F(x_l)] + \mathbb{E}[F(x_l)^2].$$
+#
+# The middle term is zero, because the branch's last weights are as likely to have one sign as the
+# other. And He initialisation ([chapter 1](01-degradation.ipynb)) is designed to make a stack of ReLU
+# layers *preserve* the mean square, so the last term is $v_l$. Hence $v_{l+1} = 2v_l$, and
+# $v_L = 2^L v_0$. The rule that keeps a plain network steady is the very thing that blows up a residual
+# one.
+
+
+# %%
+def block(x, scale):
+    width = x.shape[1]
+    first, second = torch.randn(2, width, width) * (2 / width) ** 0.5
+    return x + scale * (x.relu() @ first).relu() @ second
+
+
+torch.manual_seed(0)
+for scale in (1.0, 0.3):
+    x = torch.randn(256, 512)
+    for _ in range(10):
+        x = block(x, scale)
+    derived = (1 + scale**2) ** 10
+    print(f"scale {scale}: measured {x.square().mean():.1f}, derived {derived:.1f}")
+
+# %% [markdown]
+# The agreement is rough, since each network is one draw of a product of random factors, and it is
+# rougher for the narrow networks of the figure. The gradient grows by the same factor on its way back.
+# A first step of gradient descent then changes the output by an astronomical amount, and no one
+# learning rate suits all the layers.
+#
+# ## Three kinds of remedy
+#
+# **Shrink the branch by a fixed factor.** With $x + \beta F(x)$, each block multiplies $v$ by
+# $1 + \beta^2$, so
+#
+# $$v_L = (1 + \beta^2)^L\,v_0 \approx e^{\beta^2 L}\,v_0.$$
+#
+# What matters is $\beta^2 L$. A constant only postpones the explosion: $\beta = 0.3$ is good for ten
+# blocks or so, and $\beta = 0.1$ for a hundred. With $\beta = 1/\sqrt{L}$ the growth is less than $e$
+# at any depth. The square root is that of a random walk: $L$ independent steps of length $1/\sqrt{L}$
+# go a distance of about 1.
+#
+# **Normalise.** A batch norm at the start of the branch gives it an input of variance 1, however large
+# the stream has become. Each block then *adds* 1 in place of doubling, and $v_l = 1 + l$. Relative to
+# the stream, the branch of block $l$ has a size of $1/\sqrt{l}$. So batch normalisation is a branch
+# scale in disguise, and nearly the one that we just derived (De and Smith, 2020). This is why the
+# ResNets of 2015 worked without anyone choosing a $\beta$.
+#
+# **Start at zero.** If every branch starts by putting out nothing, the network starts as the identity,
+# at any depth. There are three well-known ways to do it.
+#
+# - *Zeroed γ.* End the branch with a batch norm, and start its scale $\gamma$ at 0.
+# - *ReZero*, also called *SkipInit.* Drop the norms, and use $x + \alpha F(x)$ with a learned number
+#   $\alpha$ that starts at 0 (Bachlechner et al., 2020; De and Smith, 2020).
+# - *Fixup.* Drop the norms, and start the branch's last weights at 0 (Zhang et al., 2019).
+#
+# Only *one* factor in the branch may be zero. The gradient of each factor is proportional to the
+# others, so with two zeros neither would ever move.
+#
+# ## Fixup's three rules
+#
+# A quiet start is not enough, for the network must also survive its first step. Every branch sees the
+# same stream and the same gradient, so all $L$ of them change in the *same* direction. Their updates
+# add up like $L$, not like $\sqrt{L}$. To keep the total fixed, each must be of size $1/L$.
+#
+# Take a branch $W_2\,\mathrm{ReLU}(W_1 x)$ with $W_2 = 0$, and let $h = \mathrm{ReLU}(W_1 x)$. A step
+# at rate $\eta$, with the gradient $g$ at the output, makes $W_2 = -\eta\, g h^\top$. The branch then
+# puts out $-\eta \|h\|^2 g$. So we need $\|h\|^2 \propto 1/L$, which means scaling $W_1$ by
+# $1/\sqrt{L}$. That is the heart of Fixup, whose full recipe is:
+#
+# 1. Start the classifier, and each branch's last layer, at zero.
+# 2. Use He initialisation elsewhere, but multiply the weights inside a branch of $m$ layers by
+#    $L^{-1/(2m-2)}$.
+# 3. Give each branch a scalar multiplier that starts at 1, and put a scalar bias that starts at 0
+#    before each layer and each activation. These stand in for the scale and shift of the missing batch
+#    norms.
+
+
+# %%
+class FixupBlock(nn.Module):
+    def __init__(self, width, blocks):
+        super().__init__()
+        scale = (2 / width) ** 0.5 / blocks**0.5  # rule 2, for m = 2
+        self.first = nn.Parameter(scale * torch.randn(width, width))
+        self.last = nn.Parameter(torch.zeros(width, width))  # rule 1
+        self.biases = nn.Parameter(torch.zeros(4))  # rule 3
+        self.multiplier = nn.Parameter(torch.ones(1))
+
+    def forward(self, x):
+        a, b, c, d = self.biases
+        h = ((x + a).relu() + b) @ self.first.T
+        return x + self.multiplier * (((h + c).relu() + d) @ self.last.T)
+
+
+ours, theirs = FixupBlock(64, 16), models.scaled_mlp(34, remedy="fixup").body[0]
+x = torch.randn(8, 64)
+assert_close(ours(x), x)
+assert_close(ours.first.std(), theirs.branch[3].weight.std(), rtol=0.1, atol=0)
+for weight in ours.parameters():
+    nn.init.normal_(weight, std=0.2)
+a, b, c, d = ours.biases[:, None]
+weights = a, b, ours.first, c, d, ours.last, ours.multiplier
+theirs.load_state_dict(dict(zip(theirs.state_dict(), weights, strict=True)))
+assert_close(ours(x), theirs(x))
+print("It starts as the identity, and agrees with skipnb's.")
+
+# %% [markdown]
+# > **Predict, then run.** Leave out rule 2. The network still starts as the identity. How does the
+# > effect of its first step depend on its depth?
+
+
+# %%
+def first_step(blocks, rule_two):
+    torch.manual_seed(0)
+    body = nn.Sequential(
+        *(FixupBlock(32, blocks if rule_two else 1) for _ in range(blocks))
+    )
+    x, target = torch.randn(2, 64, 32)
+    (body(x) - target).square().mean().backward()
+    torch.optim.SGD(body.parameters(), lr=0.01).step()
+    return ((body(x) - x).norm() / x.norm()).item()
+
+
+table(
+    [
+        {
+            "Blocks": blocks,
+            "Change, with rule 2": f"{first_step(blocks, True):.3f}",
+            "Without": f"{first_step(blocks, False):.3f}",
+        }
+        for blocks in (1, 10, 100, 1000)
+    ]
+)
+
+# %% [markdown]
+# Without rule 2, the first step's effect grows in proportion to the depth, and at 1,000 blocks it is as
+# large as the signal itself. With it, depth makes no difference. That is the property that lets one
+# learning rate serve every depth.
+#
+# ## Do the remedies differ?
+#
+# At their best rates, hardly. At 64 blocks, batch norm gives a test error of 15.2%, Fixup 14.6%, ReZero
+# 15.6%, and $1/\sqrt{L}$ 15.7%. Only the constant 0.3 falls behind, at 22.8%, as the algebra said it
+# would: its $\beta^2 L$ is nearly 6. So normalisation is not needed for depth. They differ more in how
+# much care they need.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_rates(blocks):
+    runs = remedies.where(depth=2 * blocks + 2)
+    rates = runs.values("lr")
+    errors = [
+        [100 * runs.where(lr=lr, **arm).final("test_error").mean() for lr in rates]
+        for arm in ARMS.values()
+    ]
+    chart = Chart("Test error, by rate", x="Peak learning rate", y="")
+    chart.heatmap(
+        errors, "Error (%)", x=map(str, rates), y=ARMS, span=(14, 40), colours="Cividis"
+    )
+    chart.data[0]["texttemplate"] = "%{z:.0f}"
+    chart.layout["xaxis"]["type"] = "category"
+    chart.layout["yaxis"] |= {"type": "category", "autorange": "reversed"}
+    return chart
+
+
+Explorer(
+    draw_rates,
+    blocks=Slider("Blocks L", (4, 16, 64), 64),
+    caption="Means of three seeds; 100 is a run that diverged. Which rows stay the same as you change the depth?",
+)
+
+# %% [markdown]
+# The rows of Fixup and of the zeroed γ barely change with depth, so a rate tuned on a shallow network
+# can be kept for a deep one. ReZero diverges at our highest rate at *every* depth. Each $\alpha$
+# collects the gradient of a whole branch, and we train it at the same rate as the weights. Fixup's
+# scalars would be at the same risk, and its authors' code, like ours, trains them at a tenth of the
+# rate.
+#
+# ## A network that dies
+#
+# The constant factor is the oldest remedy, and it began as a bug report. Szegedy et al. (2016) put
+# shortcuts round Inception blocks, whose branch is several convolutional towers side by side. With more
+# than 1,000 filters, they found, the network could *die*: after tens of thousands of steps, the layer
+# before the pooling put out only zeros. Neither a lower rate nor an extra batch norm prevented it.
+# Multiplying the branch by 0.1 to 0.3 did. They give no table, so we tried to provoke it.
+#
+# Our network has six blocks $\mathrm{ReLU}(x + \beta F(x))$, in which $F$ joins two towers and ends,
+# like theirs, in a 1×1 convolution with no batch norm. A channel is *dead* if it reaches the pooling as
+# zero, at every pixel of 256 images.
+#
+# > **Predict, then run.** The next cell gives the 1,152-filter network 32 steps, with $\beta = 1$ and
+# > with $\beta = 0.1$. How many channels die?
+
+# %%
+for run in experiments.get("inception-death").run("live"):
+    print(
+        f"scale {run.config.options['scale']}: {dead_share(run):.0%} of channels dead"
+    )
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+inception = experiments.get("inception-death").recorded()
+VERSIONS = {
+    "128, β = 1": {"width": 128, "scale": 1},
+    "128, β = 0.1": {"width": 128, "scale": 0.1},
+    "1,152, β = 1": {"width": 1152, "scale": 1, "extra_norm": False},
+    "1,152, extra norm": {"extra_norm": True},
+    "1,152, β = 0.1": {"width": 1152, "scale": 0.1},
+}
+
+
+def draw_death(lr):
+    dead = Chart("Before the pooling", x="Dead channels (%)", y="", x_range=(-4, 104))
+    errors = Chart("The result", x="Test error (%)", y="", x_range=(0, 104))
+    for name, arm in VERSIONS.items():
+        runs, colour = (
+            inception.where(lr=lr, **arm),
+            theme.RESIDUAL if "0.1" in name else theme.NEUTRAL,
+        )
+        dead.row(name, [100 * dead_share(run) for run in runs], colour)
+        errors.row(name, 100 * runs.final("test_error"), colour)
+    return [dead, errors]
+
+
+Explorer(
+    draw_death,
+    lr=Slider("Learning rate", inception.values("lr"), 0.1),
+    caption="Filters, and the branch's scale. A dot is a seed, after 192 steps at a constant rate on the "
+    "Fashion-MNIST sample. A diverged run is drawn at 100% in both panels.",
+)
+
+# %% [markdown]
+# We can kill it, and the cure works. At a rate of 0.1, the wide network loses 37% of its last channels
+# on average. An extra batch norm does not prevent that, just as the authors found. With $\beta = 0.1$,
+# no channel dies in any seed, and the test error falls from 41.8% to 21.0%. The likely mechanism is
+# simple. Large features make a large first step, the step drives a channel negative for every input,
+# and the ReLU *after the addition* then blocks the shortcut along with the branch. No gradient returns
+# to revive it.
+#
+# But ours may not be their disease. It strikes within the first epoch, not after tens of thousands of
+# steps. A lower rate *does* prevent it. And there is no threshold at 1,000 filters: at a rate of 1, the
+# 128-filter network dies completely, and the scaled wide one loses most of its channels too. The share
+# that dies varies so much between seeds that both of our claims about it are inconclusive.
+#
+# ## Extreme depth
+#
+# Three papers each set a record for depth. We trained all three depths, on real data and as thin as our
+# processor required, each beside its controls.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+RECORDS = {
+    "highway-900": {
+        "plain, 900": ({"model": "plain_mlp"}, theme.PLAIN),
+        "highway, 900, bias −4": ({"gate_bias": -4}, theme.HIGHWAY),
+        "highway, 900, bias −10": ({"gate_bias": -10}, theme.HIGHWAY),
+        "one layer": ({"depth": 1}, theme.NEUTRAL),
+    },
+    "resnet-1202": {
+        "plain, 1,202": ({"shortcut": "none"}, theme.PLAIN),
+        "residual, 1,202": ({"depth": 1202, "block": "basic"}, theme.RESIDUAL),
+        "residual, 110": ({"depth": 110}, theme.RESIDUAL),
+        "residual, 20": ({"depth": 20}, theme.NEUTRAL),
+    },
+    "fixup-10000": {
+        "no remedy, 10,000": ({"remedy": "none"}, theme.NEUTRAL),
+        "Fixup, 10,000": ({"depth": 10_000, "remedy": "fixup"}, theme.RESIDUAL),
+        "Fixup, 10": ({"depth": 10}, theme.NEUTRAL),
+    },
+}
+extremes = {name: experiments.get(name).recorded() for name in RECORDS}
+
+
+def draw_extreme(name):
+    charts = [
+        Chart(title, x="Error (%)", y="", x_range=(-4, 104))
+        for title in ("On the training images", "On the test images")
+    ]
+    lost = []
+    for label, (arm, colour) in RECORDS[name].items():
+        runs = extremes[name].where(**arm)
+        lost += [label] if all(run.diverged for run in runs) else []
+        for chart, metric in zip(charts, ("train_error", "test_error"), strict=True):
+            chart.row(label, 100 * runs.final(metric), colour)
+    note = (
+        f"Diverged, and drawn at 100%: {lost[0]}."
+        if lost
+        else "No run diverged; guessing gives about 90%."
+    )
+    return [note, *charts]
+
+
+Explorer(
+    draw_extreme,
+    name=Choice("Layers", dict(zip(("900", "1,202", "10,000"), RECORDS, strict=True))),
+    caption="Three seeds. 900: width 50 (plain, 71), 8,192 MNIST images, 192 steps. 1,202: convolutional, "
+    "width 8, 256 Fashion-MNIST images at 8×8, 200 steps. 10,000: width 16, 2,048 MNIST images, 48 steps.",
+)
+
+# %% [markdown]
+# **900 highway layers.** The first highway paper mentions such a run, unfinished and with no accuracy.
+# Ours trains, to a test error of 7.4%, where the plain network stays at chance. So does the highway
+# network from a bias of −4, which was low enough for 50 layers. Now look at the last row: the first
+# layer and the classifier, trained alone, reach 7.1%. With a bias of −10, the openings of all 899 gates
+# add up to 0.04. We have shown that 900 layers need not *get in the way*.
+#
+# **1,202 residual layers.** He et al. (2015a) fitted CIFAR-10 almost perfectly at this depth, found a
+# worse test error than at 110 layers, and blamed overfitting. We gave the network a set small enough to
+# memorise, and used the pre-activation block, because in a trial the original one failed to fit at 302
+# layers in so few steps. The test error does rise with depth: 25.5%, 28.6% and 37.5%. But ours is *not*
+# overfitting. The 20-layer network gets every training image right, and the 1,202-layer one still
+# misses 14.1% of them. In 200 steps, against the paper's 64,000, it is only partly optimised, so we
+# have not reproduced their result. The plain control diverges at once.
+#
+# **10,000 layers.** With no remedy, the stream overflows within a few hundred blocks, and the loss is
+# never a number. With Fixup, and no normalisation at all, the network reaches a test error of 17.3% in
+# 48 steps. The same recipe at ten layers gives 17.6%. A thousand times the depth has changed nothing,
+# which is exactly what Fixup was designed to achieve, and also a reason not to build such a network.
+#
+# ## The shape of the loss
+#
+# Li et al. (2018) made the most reproduced picture in this subject: a crumpled landscape without
+# shortcuts, and a smooth bowl with them. To draw it, take trained weights $\theta$ and two random
+# directions $d_1$ and $d_2$, and plot the training loss at $\theta + \alpha d_1 + \beta d_2$.
+#
+# There is a trap. A batch norm undoes the scale of the weights before it, so a network with ten times
+# the weights computes the same function, and looks ten times flatter along the same direction. *Filter
+# normalisation* removes this: each filter of a direction is rescaled to the norm of the filter that it
+# disturbs (exercise 2). Then $\alpha = 1$ means "as much noise as signal" in every filter of every
+# network.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+surfaces = experiments.get("loss-surfaces").recorded()
+
+
+def draw_surfaces(depth, seed):
+    charts, shares = [], []
+    for name, shortcut in (("Plain", "none"), ("Residual", "A")):
+        (run,) = surfaces.where(depth=depth, shortcut=shortcut, seed=seed)
+        steps, loss = run.measured["surface"]["steps"], run.measured["surface"]["loss"]
+        chart = Chart(f"{name}, {depth} layers", x="β", y="α")
+        charts.append(
+            chart.heatmap(
+                np.log10(loss), "Loss (log₁₀)", x=steps, y=steps, span=(-0.6, 4)
+            )
+        )
+        chart.data[0] |= {
+            "type": "contour",
+            "contours": {"start": -0.6, "end": 7.5, "size": 0.25},
+            "line": {"width": 0.4},
+        }
+        shares.append(f"{downhill_share(run):.0%} ({name.lower()})")
+    return [f"Outward steps that go downhill: {' and '.join(shares)}.", *charts]
+
+
+Explorer(
+    draw_surfaces,
+    depth=Slider("Depth", surfaces.values("depth"), 56),
+    seed=Choice("Seed", surfaces.values("seed")),
+    caption="The trained network is at the centre. In a bowl, every step outwards along a row or column goes "
+    "up. 21×21 points; the loss is on 128 training images. Width 8, four epochs on the Fashion-MNIST sample.",
+)
+
+# %% [markdown]
+# At 8 layers, both networks sit in much the same bowl. At 56, the residual network still does, while
+# the plain one has lost it: 16% of its outward steps go downhill, against 5%. So the paper's contrast
+# appears, even at our size.
+#
+# Be careful what you read into such a picture. It is two directions out of some hundred thousand, and
+# *random* ones, which in so many dimensions are almost orthogonal to the path that training takes. A
+# bump in a slice proves that the loss is not convex. A bowl proves nothing, because the curvature along
+# a random direction is an *average* over all directions, and a few negative ones are lost in it:
+
+# %%
+torch.manual_seed(0)
+curvatures = torch.ones(10_000)
+curvatures[:100] = -5  # a saddle, with a hundred steep ways down
+directions = nn.functional.normalize(torch.randn(1000, 10_000))
+seen = directions.square() @ curvatures
+print(f"Curvature along 1,000 random directions: {seen.min():.2f} to {seen.max():.2f}")
+
+# %% [markdown]
+# Every slice of that saddle is a perfect bowl.
+#
+# ## Paper beside ours
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ledger(
+    claim.judge()
+    for claim in experiments.CLAIMS
+    if claim.experiment.chapter == "07-branch-scale"
+)
+
+# %% [markdown]
+# ## What the evidence does not show
+#
+# - **That the remedies are equal.** Ours are fully connected networks, trained for 192 steps. Batch
+#   normalisation also regularises, through the noise of its batches, and a long run on images would
+#   give that a chance to show.
+# - **That depth is useful.** All of these remedies work by making a deep network start as a shallow
+#   one. That it trains is no evidence that it uses its layers; [chapter 8](08-paths.ipynb) asks whether
+#   it does.
+# - **That the controls cannot be trained.** The extreme networks had one learning rate each. A plain
+#   network with a cleverer start, such as the looks-linear one of chapter 3, might go much deeper than
+#   ours.
+# - **That a rough surface causes the failure.** The deep plain network's slice is drawn round a poor
+#   solution, and the residual one's round a good one. The picture may be a symptom.
+#
+# ## Exercises
+#
+# Worked answers are in the [solutions](../book/solutions/07-branch-scale.ipynb).
+#
+# **1. Code.** Return Fixup's factor for a network of `blocks` branches with `layers` layers each.
+# Before you use the formula, derive it: the $m - 1$ layers that are not zero must together scale $h$ by
+# $1/\sqrt{L}$.
+
+
+# %%
+def fixup_factor(blocks, layers):
+    return ...
+
+
+check(fixup_factor)
+
+# %% [markdown]
+# **2. Code.** Return `direction`, with each filter rescaled to the norm of the same filter of `weight`.
+# Both have the shape outputs × inputs × height × width.
+
+
+# %%
+def filter_normalised(direction, weight):
+    return ...
+
+
+check(filter_normalised)
+
+# %% [markdown]
+# **3. Derive.** Another remedy divides the whole sum: $x_{l+1} = (x_l + F(x_l))/\sqrt{2}$. Show that it
+# keeps $v_l$ constant. What is its direct route after $L$ blocks, and would you use it?
+#
+# **4. Derive.** Suppose that all $L$ branches put out the *same* vector, of mean square 1, as they tend
+# to after a first step. How does the stream grow with $\beta = 1/\sqrt{L}$? What $\beta$ would hold it
+# steady?
+#
+# **5. Experiment.** The constant 0.1 was enough for 64 blocks. Predict the number of blocks at which it
+# multiplies the mean square by a million, and measure it with `scaled_mlp(..., remedy="constant")`.
+#
+# ## References
+#
+# The constant scale is from Szegedy et al. (2016), Fixup from Zhang et al. (2019), SkipInit and the
+# account of batch normalisation from De and Smith (2020), and ReZero from Bachlechner et al. (2020).
+# The deep networks follow Srivastava et al. (2015a) and He et al. (2015a), and the surfaces Li et al.
+# (2018). Details are in the [references](../book/references.md).

@@ -1,0 +1,520 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 8. Paths
+#
+# **Is a deep residual network many shallow ones?**
+#
+# Take a trained network, and remove a layer from the middle. Every later layer was trained to read what
+# that one wrote, so you would expect nonsense. Veit, Wilber and Belongie (2016) tried it on a ResNet,
+# and almost nothing happened. Here is their experiment, on four networks of ours.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+import math
+import time
+from functools import cache
+from itertools import product
+
+import numpy as np
+import torch
+from skipnb import datasets, experiments, models, probes
+from skipnb.exercises import check
+from skipnb.experiments.paths import NETWORKS, gradient_shares
+from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
+from torch import nn
+from torch.autograd.functional import jacobian
+from torch.testing import assert_close
+
+torch.set_num_threads(1)
+recorded = experiments.get("paths").recorded()
+STYLES = {
+    "plain-20": (theme.PLAIN, "solid"),
+    "ResNet-20": (theme.RESIDUAL, "dash"),
+    "ResNet-110": (theme.RESIDUAL, "solid"),
+    "stochastic-110": (theme.NEUTRAL, "solid"),
+}
+
+
+def measured(name, probe, key):
+    """A row for each seed."""
+    return np.array(
+        [run.measured[probe][key] for run in recorded.where(**NETWORKS[name])]
+    )
+
+
+def draw_single(name):
+    charts = []
+    for shown in ("plain-20", name):
+        errors = 100 * measured(shown, "lesions", "single")
+        chart = Chart(shown, x="Block deleted", y="Test error (%)", y_range=(10, 100))
+        chart.seeds(
+            range(errors.shape[1]), errors, colour=STYLES[shown][0], marker="circle"
+        )
+        charts.append(
+            chart.level(100 * measured(shown, "lesions", "intact").mean(), "")
+        )
+    return charts
+
+
+Explorer(
+    draw_single,
+    name=Choice("Beside the plain network", list(NETWORKS)[1:], "ResNet-110"),
+    caption="One block deleted at a time, with no retraining; the dotted line is the intact network. The "
+    "gaps are plain blocks that change the shape, and so cannot be left out. Four seeds; pre-activation "
+    "ResNets of width 8, ten epochs on 4,096 Fashion-MNIST images at 12×12; 512 test images.",
+)
+
+# %% [markdown]
+# Delete any block of the plain network, and it is guessing. Delete a typical block of the ResNet-110,
+# and you cannot tell: the median rise in error is 0.2 points. The three spikes are the first blocks of
+# the three stages, two of which change the shape. Our first block of all is as vital as those, which
+# pulls the *mean* rise for blocks that keep their shape up to 1.2 points.
+#
+# The paper sets its 110 residual layers against 15 plain ones, and a block is a far smaller part of the
+# first. So choose ResNet-20. At equal depth a residual block is missed, by 12.6 points on average, but
+# the plain one by 70.8. The robustness needs the shortcuts *and* the depth. This chapter explains it,
+# and follows it to a way of training and a view of what the layers are for.
+#
+# ## Unravelling
+#
+# Start with linear branches, $F_l(x) = W_l x$. Three blocks give
+#
+# $$(I + W_3)(I + W_2)(I + W_1) = I + W_1 + W_2 + W_3 + W_2W_1 + W_3W_1 + W_3W_2 + W_3W_2W_1.$$
+#
+# Each term is a *path*: at every block it takes either the shortcut or the branch. With $n$ blocks
+# there are $2^n$ paths, and the *length* of one is the number of branches that it takes. A plain
+# network has only the last term.
+#
+# With ReLUs, the output is no longer a sum over paths, since $F(a + b)$ is not $F(a) + F(b)$. But the
+# *Jacobian* still is, exactly, with each $W_l$ replaced by the Jacobian $J_l$ of that branch at the
+# present input. So whatever we say of paths is literally true of the gradient, and only a way of
+# speaking about the output.
+
+# %%
+torch.manual_seed(0)
+branches = [nn.Sequential(nn.Linear(5, 5), nn.Tanh()) for _ in range(4)]
+network = nn.Sequential(*(models.Block(branch, nn.Identity()) for branch in branches))
+x = torch.randn(5)
+
+local = [jacobian(branch, network[:place](x)) for place, branch in enumerate(branches)]
+total = torch.zeros(5, 5)
+for path in product((False, True), repeat=4):
+    term = torch.eye(5)
+    for taken, matrix in zip(path, local, strict=True):
+        term = matrix @ term if taken else term
+    total += term
+assert_close(total, jacobian(network, x))
+print("The Jacobian is the sum of its 16 paths.")
+
+# %% [markdown]
+# Now the lesion makes sense. Deleting one branch removes the paths through it, which is half of them,
+# and leaves the other half as they were. In a plain network it removes the only one.
+#
+# ## Which paths matter?
+#
+# There are $\binom{n}{k}$ paths of length $k$, so lengths follow a binomial distribution, like the
+# heads in $n$ tosses of a coin. A 110-layer ResNet has 54 blocks. Its typical path takes 27 branches,
+# and over 95% take between 19 and 35. The path through all 54 is one in $10^{16}$.
+#
+# But paths do not count equally. If each branch scales the gradient by a factor $r$, those of length
+# $k$ together carry
+#
+# $$\binom{n}{k}\,r^k \;\propto\; \binom{n}{k}\,p^k(1-p)^{n-k}, \qquad p = \frac{r}{1 + r}.$$
+#
+# That is a binomial again, with a biased coin. Its mean length is $nr/(1+r)$. [Chapter
+# 7](07-branch-scale.ipynb) showed that a trainable network needs $r$ of about $1/\sqrt{n}$, which would
+# make the typical length about $\sqrt{n}$: seven branches, out of 54.
+#
+# To measure it, we run the whole network forwards. On the way back, we pick $k$ blocks at random, send
+# the gradient through the branch alone at those and through the shortcut alone at the rest, and take
+# the norm of what arrives.
+#
+# > **Predict, then look.** Which lengths carry the gradient in our trained ResNet-110?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+LENGTHS = np.arange(55)
+
+
+def draw_paths(name):
+    colour = STYLES[name][0]
+    one = Chart(
+        "One path", x="Length (branches taken)", y="Mean gradient norm", log="y"
+    )
+    one.seeds(LENGTHS, measured(name, "paths", "mean_norm"), colour=colour)
+    shares = np.array(
+        [gradient_shares(run) for run in recorded.where(**NETWORKS[name])]
+    )
+    every = Chart(
+        "All paths of each length", x="Length (branches taken)", y="Share (%)"
+    )
+    counts = [100 * math.comb(54, k) / 2**54 for k in range(55)]
+    every.line(LENGTHS, counts, "of the paths", dash="dot")
+    every.seeds(LENGTHS, 100 * shares, "of the gradient", colour)
+    low, high = np.searchsorted(shares.mean(0).cumsum(), [0.025, 0.975])
+    few = sum(counts[low : high + 1])
+    summary = f"95% of the gradient comes from lengths {low} to {high}, which are {few:.2g}% of the paths."
+    return [summary, one, every]
+
+
+Explorer(
+    draw_paths,
+    name=Choice("Network", ("ResNet-110", "stochastic-110")),
+    caption="A straight line on the left is a constant factor r for each branch. On the right, that line "
+    "times the number of paths. Four seeds, 20 random paths for each length, 32 training images.",
+)
+
+# %% [markdown]
+# The line on the left is straight: each branch multiplies a path's gradient by about $r = 0.26$. Our
+# formula then gives a mean length of $54 \times 0.26 / 1.26$, or 11, and that is what we measure. The
+# paper finds nearly all of the gradient at lengths 5 to 17, which are 0.45% of the paths. In ours, on
+# other data and at half the width, those lengths carry 97%.
+#
+# So the shortcuts did not make the gradient flow through 110 layers. Along the long paths it vanishes,
+# just as in a plain network. They added *short* paths, and those do the training.
+#
+# Two cautions. A length is a *count* of branches, and they may lie anywhere: the short paths are not
+# the early layers, and every block lies on some of them. And we have added up norms, whereas gradients
+# are vectors, which can cancel. If the paths were independent, their *squared* norms would add, and the
+# lengths that matter would be shorter still (exercise 3).
+#
+# ## Break it yourself
+#
+# If a ResNet behaves like an ensemble of paths, its error should rise smoothly as members are lost. And
+# if blocks are small corrections, their order should hardly matter, since to first order
+# $(I + J_2)(I + J_1)$ and $(I + J_1)(I + J_2)$ are both $I + J_1 + J_2$.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_damage(kind):
+    chart = Chart(
+        "Random lesions", x=f"Number {kind}", y="Test error (%)", y_range=(10, 100)
+    )
+    for name, (colour, dash) in STYLES.items():
+        errors = np.c_[
+            measured(name, "lesions", "intact"), measured(name, "lesions", kind).mean(2)
+        ]
+        counts = [0, *measured(name, "lesions", "counts")[0]]
+        chart.seeds(counts, 100 * errors, name, colour, dash=dash, marker="circle")
+    return chart
+
+
+Explorer(
+    draw_damage,
+    kind=Choice("Lesion", {"delete blocks": "deleted", "swap pairs": "swapped"}),
+    caption="Blocks that change the shape are spared, and swaps stay within a stage. Four seeds, with three "
+    "random lesions each at every point. The 20-layer networks have only nine blocks.",
+)
+
+# %% [markdown]
+# The plain network is destroyed by any lesion at all. The ResNet-110 degrades by degrees, from 15%
+# intact to 38% with ten blocks gone, where the paper's reaches about 20%. By twenty blocks, ours is
+# little better than guessing. The bands are wide because a random lesion sometimes includes the first
+# block. Swaps do less harm in the long run, since a swapped block still adds its part: with twenty
+# pairs exchanged, the error is 48%.
+#
+# The book ships the first seed's weights, so you can operate on them. Each stage has a first block that
+# changes the shape or follows the stem, and the controls act on the blocks after it.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+clothes = datasets.load(datasets.Data("fashion-mnist-sample", size=12, test=128))
+trained = {
+    name: recorded.where(seed=0, **arm)[0].model() for name, arm in NETWORKS.items()
+}
+
+
+@cache
+@torch.no_grad()
+def entering(name, start):
+    return trained[name].body[:start](trained[name].stem(clothes.test_x))
+
+
+@cache
+@torch.no_grad()
+def lesion_error(name, start, delete=(), swap=()):
+    damaged = probes.lesioned(trained[name], delete=delete, swap=swap)
+    logits = damaged.head(damaged.body[start:](entering(name, start)))
+    return 100 * (logits.argmax(1) != clothes.test_y).float().mean().item()
+
+
+def draw_surgery(name, stage, operation):
+    total = len(trained[name].body)
+    own = list(range(stage * total // 3 + 1, (stage + 1) * total // 3))
+    half = len(own) // 2
+    delete, swap = {
+        "delete one": (own[half : half + 1], []),
+        "delete half": (own[::2], []),
+        "delete all": (own, []),
+        "reverse": ([], list(zip(own[:half], own[::-1], strict=False))),
+    }[operation]
+    order = np.arange(total, dtype=float)
+    order[delete] = np.nan
+    for first, second in swap:
+        order[[first, second]] = second, first
+    chart = Chart(
+        "The network after surgery",
+        x="Place",
+        y="Block that runs there",
+        x_range=(-1, total),
+    )
+    chart.points(range(total), order, colour=STYLES[name][0])
+    after, before = (
+        lesion_error(name, own[0], tuple(delete), tuple(swap)),
+        lesion_error(name, total),
+    )
+    errors = Chart("Its error", x="", y="Test error (%)", y_range=(0, 100))
+    errors.bars(["intact", "after"], [before, after], colour=STYLES[name][0])
+    return [f"The error goes from {before:.1f}% to {after:.1f}%.", chart, errors]
+
+
+Explorer(
+    draw_surgery,
+    name=Choice("Network", list(NETWORKS), "ResNet-110"),
+    stage=Choice("Stage", {"first": 0, "second": 1, "third": 2}, 2),
+    operation=Choice(
+        "Operation", ("delete one", "delete half", "delete all", "reverse"), "reverse"
+    ),
+    caption="Computed from the shipped weights on 128 test images, so one image is 0.8 points. Which stage "
+    "can be spared most easily?",
+)
+
+# %% [markdown]
+# For any other lesion, edit this cell. Blocks count from 0.
+
+# %%
+damaged = probes.lesioned(trained["ResNet-110"], delete=[5, 6, 30], swap=[(40, 50)])
+wrong = damaged(clothes.test_x).argmax(1) != clothes.test_y
+print(f"Test error: {wrong.float().mean():.1%}")
+
+# %% [markdown]
+# ## Stochastic depth
+#
+# If a trained network can spare a block, why compute them all in training? Huang et al. (2016) drop
+# each branch at random, for a whole batch. Early blocks make features that all the rest use, so they
+# are dropped least: block $l$ of $L$ survives with probability
+#
+# $$p_l = 1 - \frac{l}{L}\,(1 - p_L).$$
+#
+# At test time every branch runs, multiplied by $p_l$, so that it adds what it added on average in
+# training.
+
+
+# %%
+def stochastic_block(x, branch, survival, training):
+    if not training:
+        return x + survival * branch(x)
+    return x + branch(x) if torch.rand(()) < survival else x
+
+
+block = models.preact_resnet(20, block="basic", survival=0.5).body[4]  # l = 5 of 9
+x = torch.randn(2, 32, 4, 4)
+for training, seed in product((True, False), range(8)):
+    torch.manual_seed(seed)
+    theirs = block.train(training)(x)
+    torch.manual_seed(seed)
+    assert_close(stochastic_block(x, block.branch, 1 - 5 / 9 * 0.5, training), theirs)
+print("It agrees with skipnb's.")
+
+# %% [markdown]
+# Note the `if`. A dropped branch is never computed, forwards or backwards, and that is where the time
+# is saved. Many libraries instead multiply the branch by a random mask, one for each *example*. That
+# regularises, and saves nothing.
+#
+# > **Predict, then run.** With $p_L = 0.5$, what share of the time does a training step save?
+
+
+# %%
+def step_time(network, x):
+    start = time.perf_counter()
+    network(x).sum().backward()
+    return time.perf_counter() - start
+
+
+torch.manual_seed(0)
+SURVIVALS, batch = (0.2, 0.5, 0.8, 1.0), clothes.train_x[:16]
+networks = [
+    models.preact_resnet(110, block="basic", width=8, in_channels=1, survival=survival)
+    for survival in SURVIVALS
+]
+rounds = [[step_time(network, batch) for network in networks] for _ in range(11)]
+seconds = np.median(rounds[1:], axis=0)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+cost = Chart(
+    "Time",
+    x="Survival of the last block",
+    y="Share of the full step (%)",
+    x_ticks=SURVIVALS,
+    y_range=(40, 110),
+)
+cost.line(
+    SURVIVALS, 100 * seconds / seconds[-1], "measured", theme.RESIDUAL, marker="circle"
+)
+cost.line(
+    SURVIVALS,
+    [100 * (1 - (1 - p) * 55 / 108) for p in SURVIVALS],
+    "blocks run",
+    dash="dot",
+)
+quality = Chart(
+    "Error", x="Survival of the last block", y="Error (%)", x_ticks=SURVIVALS
+)
+for name, metric, dash in (
+    ("test", "test_error", "solid"),
+    ("training", "train_error", "dot"),
+):
+    errors = [
+        100 * recorded.where(depth=110, survival=p).final(metric) for p in SURVIVALS
+    ]
+    quality.seeds(
+        SURVIVALS,
+        np.transpose(errors),
+        name,
+        theme.RESIDUAL,
+        dash=dash,
+        marker="circle",
+    )
+figure(
+    cost,
+    quality,
+    caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of ten steps, timed when "
+    "the cell above ran. Right: four seeds, each with the same 640 steps; 2,048 test images.",
+)
+
+# %% [markdown]
+# The time falls with the number of blocks that run, by about a quarter at $p_L = 0.5$, as the paper
+# reports. The gain in accuracy does not appear. The paper's test error on CIFAR-10 falls from 6.41% to
+# 5.25%. Ours *rises*, from 16.2% to 19.2%.
+#
+# The dotted line says why. Stochastic depth is a regulariser, and a strong one: the training error goes
+# from 3.9% to 14.5%, and the gap between training and test shrinks to less than half. A regulariser
+# pays when there is time left to fit the data in spite of it. The paper gave its networks 500 epochs,
+# and even so it found the method slightly worse on ImageNet. In ten epochs, we pay the price and do not
+# collect.
+#
+# Nor did it make our networks sturdier in general. Go back to the first figure, and choose
+# stochastic-110: the spikes at the second and third stages are nearly gone, but the first block, which
+# is almost never dropped, matters more than ever. With twenty blocks deleted, the two networks are
+# equally lost.
+#
+# ## Do the blocks refine one estimate?
+#
+# The textbook story of depth is a hierarchy: edges, then parts, then objects, each layer computing
+# *new* features from the last. That story cannot explain why blocks can be swapped. Greff et al. (2017)
+# offered another, *unrolled iterative estimation*: all the blocks of a stage work on the *same*
+# features. The first makes a rough estimate, and the others refine it. New features appear only where
+# the shape changes.
+#
+# We can test this with *linear probes*. Pool a block's output to about 128 numbers, and fit a linear
+# classifier to them. Its error says how easily the label can be read there. Then *borrow* the probe of
+# the stage's last block, and use it on the earlier ones. If channel 7 means the same thing throughout
+# the stage, the borrowed probe will work. If every block has its own code, it will be guessing.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_probes(name):
+    charts = []
+    for shown in ("plain-20", name):
+        chart = Chart(shown, x="Block", y="The probe's error (%)", y_range=(10, 100))
+        for probe, dash in (("own", "solid"), ("borrowed", "dot")):
+            errors = 100 * measured(shown, "readouts", probe)
+            chart.seeds(
+                range(errors.shape[1]), errors, probe, STYLES[shown][0], dash=dash
+            )
+        charts.append(chart)
+    return charts
+
+
+Explorer(
+    draw_probes,
+    name=Choice("Beside the plain network", list(NETWORKS)[1:], "ResNet-110"),
+    caption="The two lines meet at the end of each stage, where they are the same probe. Look at how they "
+    "get there. Ridge regression on standardised features, fitted on 1,024 held-out images and scored on 1,024 "
+    "others; four seeds.",
+)
+
+# %% [markdown]
+# This is the clearest picture in the chapter. In the plain network, the borrowed probe is guessing even
+# one block before its own: each block writes a new code. In the ResNet-110, it improves *steadily*
+# through each stage, block by block, as one estimate is refined. The next stage then starts afresh.
+#
+# The solid lines add a sobering detail. The label is about as readable after the first block as at the
+# end of the first stage, and all 54 blocks improve the probe by only four points. In the last stage,
+# the borrowed probe has little left to gain after the first ten blocks. Those late blocks are the ones
+# that we could delete unnoticed.
+#
+# Some of this is built in. A sum of many small terms must change slowly, trained or not, and
+# neighbouring blocks of a ResNet would share a code even if they had learned nothing. What the probes
+# establish is that the *shortcut* fixes the meaning of each channel for a whole stage.
+#
+# ## Paper beside ours
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ledger(
+    claim.judge()
+    for claim in experiments.CLAIMS
+    if claim.experiment.chapter == "08-paths"
+)
+
+# %% [markdown]
+# ## What the evidence does not show
+#
+# - **That a ResNet is an ensemble.** An ensemble's members are trained apart, and their answers are
+#   averaged. These paths share all their weights, and pass through the same ReLUs. The paper's title
+#   says "behave like".
+# - **That the long paths are useless.** They carry little gradient, which is not the same as adding
+#   nothing to the function. [Chapter 9](09-variable-depth.ipynb) asks whether a mixture of lengths is
+#   itself worth something.
+# - **That deep networks waste their blocks in general.** Our task is easy, and 110 layers are far more
+#   than it needs. The pretrained ResNet-18 of [chapter 13](13-audit.ipynb) has large branches.
+# - **How stochastic depth does in a long run.** The paper trains for 500 epochs, and we for ten.
+#
+# ## Exercises
+#
+# Worked answers are in the [solutions](../book/solutions/08-paths.ipynb).
+#
+# **1. Code.** Of the paths of a given `length` through `blocks` blocks, return the share that survives
+# when `deleted` of the branches are removed. Which suffer more, long paths or short ones?
+
+
+# %%
+def surviving_paths(blocks, deleted, length):
+    return ...
+
+
+check(surviving_paths)
+
+# %% [markdown]
+# **2. Code.** Return the mean number of branches that run in a training step, under the paper's rule,
+# when the last of `blocks` has the probability `survival`.
+
+
+# %%
+def expected_blocks(blocks, survival):
+    return ...
+
+
+check(expected_blocks)
+
+# %% [markdown]
+# **3. Derive.** Suppose that the paths' gradients are uncorrelated, so that their squared norms add.
+# Find the mean length, weighted by squared norm, for $n$ blocks and $r = 1/\sqrt{n}$. What happens as
+# $n$ grows?
+#
+# **4. Derive.** Show that swapping two neighbouring linear blocks changes their product by
+# $W_1W_2 - W_2W_1$. If both have size $r$, how does that compare with deleting one?
+#
+# **5. Experiment.** A residual branch adds a mean as well as a signal, and the batch norms after it
+# expect that mean. Delete all but the first block of ResNet-110's last stage. Then refresh the running
+# statistics, by passing training images through the damaged network in training mode, with no gradient
+# step. How much of the damage was only stale statistics?
+#
+# ## References
+#
+# Paths and lesions are from Veit et al. (2016), stochastic depth from Huang et al. (2016), and
+# iterative estimation from Greff et al. (2017). Details are in the [references](../book/references.md).
