@@ -120,10 +120,21 @@ def best_biases(runs: Records) -> np.ndarray:
     return np.transpose([[run.config.setting("gate_bias") for run in best] for best in by_depth])
 
 
-def bias_rule(runs: Records) -> tuple[float, float]:
-    """The slope and intercept of the best bias against the natural logarithm of the depth."""
-    slope, intercept = np.polyfit(np.log(runs.values("depth")), best_biases(runs).mean(0), 1)
-    return slope, intercept
+def highest_biases(runs: Records) -> np.ndarray:
+    """Seeds × depths: where the loss, as the bias rises, reaches 1.25 times the seed's best."""
+
+    def crossing(own: Records, depth: int) -> float:
+        losses = np.maximum.accumulate(own.where(depth=depth).final("train_loss").clip(max=10))
+        limit = 1.25 * own.final("train_loss").min()
+        return float(np.interp(np.log(limit), np.log(losses), BIASES))
+
+    by_seed = (runs.where(seed=seed) for seed in runs.values("seed"))
+    return np.array([[crossing(own, depth) for depth in runs.values("depth")] for own in by_seed])
+
+
+def bias_constant(runs: Records) -> float:
+    """The largest c for which c − ln L is, at every depth, at or below the highest good bias."""
+    return float((highest_biases(runs).mean(0) + np.log(runs.values("depth"))).min())
 
 
 def _deep(metric: str, name: str, batch_norm: bool) -> Quantity:
@@ -134,8 +145,7 @@ def _transferred(choose: str) -> Quantity:
     """Mean test error at 96 layers over the activations, by the rule or by a search."""
 
     def error(runs: Records) -> float:
-        slope, intercept = bias_rule(BIAS_FIT.recorded())
-        ruled = min(BIASES, key=lambda bias: abs(intercept + slope * math.log(96) - bias))
+        ruled = round(bias_constant(BIAS_FIT.recorded()) - math.log(96))
         chosen = {"rule": {"gate_bias": ruled}, "search": {}}[choose]
         errors = (
             final("test_error", depth=96, activation=a, **chosen) for a in runs.values("activation")
@@ -194,6 +204,7 @@ CLAIMS = (
         larger=("at 8", lambda runs: math.exp(best_biases(runs)[0, 0])),
         smaller=("at 128", lambda runs: math.exp(best_biases(runs)[0, -1])),
         unit="ratio",
+        note="From 16 layers on, the best is the lowest that we tried, −7",
     ),
     Claim(
         id="bias-rule-transfers",
@@ -204,6 +215,7 @@ CLAIMS = (
         larger=("search", _transferred("search")),
         smaller=("rule", _transferred("rule")),
         margin=-1,
+        note="The way of fitting the rule was chosen after seeing MNIST, and before seeing this",
     ),
     Claim(
         id="shut-gates-are-free",

@@ -108,6 +108,7 @@ CLAIMS = (
         larger=("no change", lambda runs: 0.0),
         smaller=("rise", _single("ResNet-110")),
         margin=-1,
+        note="Most of the mean rise is owed to the very first block",
     ),
     Claim(
         id="plain-blocks-are-vital",
@@ -144,6 +145,7 @@ CLAIMS = (
         "on ImageNet, 21.98% against 21.78%.",
         larger=("constant", final("test_error", **NETWORKS["ResNet-110"])),
         smaller=("stochastic", final("test_error", **NETWORKS["stochastic-110"])),
+        note="In ten epochs, the stochastic network does not fit its training set",
     ),
     Claim(
         id="stochastic-depth-resists-lesions",

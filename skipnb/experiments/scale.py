@@ -156,20 +156,19 @@ def dead_share(run: Record) -> float:
     return 1.0 if run.diverged else run.measured["pooled"][-1]["dead"]
 
 
-def downhill_share(run: Record) -> float:
-    """Of the steps away from the centre along the slice's rows and columns, those that go down."""
+def rough_share(run: Record) -> float:
+    """Of the slice's rows and columns, those with a peak. Along a convex loss, no line has one."""
     loss = np.array(run.measured["surface"]["loss"])
-    middle = len(loss) // 2
-    rises = [np.diff(half) for z in (loss, loss.T) for half in (z[:, middle:], z[:, middle::-1])]
-    return float((np.array(rises) < 0).mean())
+    rises = np.diff(np.concatenate([loss, loss.T]))
+    return float(((rises[:, :-1] > 0) & (rises[:, 1:] < 0)).any(1).mean())
 
 
 def _dead(**settings: object) -> Quantity:
     return lambda runs: dead_share(runs.where(lr=0.1, extra_norm=False, **settings)[0])
 
 
-def _downhill(shortcut: str) -> Quantity:
-    return lambda runs: downhill_share(runs.where(depth=56, shortcut=shortcut)[0])
+def _rough(shortcut: str) -> Quantity:
+    return lambda runs: rough_share(runs.where(depth=56, shortcut=shortcut)[0])
 
 
 def _deepest(remedy: str, metric: str = "test_error") -> Quantity:
@@ -261,6 +260,7 @@ CLAIMS = (
         larger=("110 layers", _residual("train_error", 110)),
         smaller=("1,202 layers", _residual("train_error", 1202)),
         margin=-1,
+        note="In 200 steps, the deeper network is only partly optimised",
     ),
     Claim(
         id="resnet-1202-tests-worse",
@@ -283,11 +283,12 @@ CLAIMS = (
     Claim(
         id="shortcuts-smooth-the-slice",
         experiment=SURFACES,
-        statement="At 56 layers, more of the outward steps in a slice of the loss go downhill "
-        "without shortcuts than with them.",
+        statement="At 56 layers, more of the lines across a slice of the loss have a peak without "
+        "shortcuts than with them.",
         paper="Li et al. 2018: the plain network's surface turns chaotic with depth, and the "
         "residual one's does not; pictures (CIFAR-10, 51×51 points).",
-        larger=("plain", _downhill("none")),
-        smaller=("residual", _downhill("A")),
+        larger=("plain", _rough("none")),
+        smaller=("residual", _rough("A")),
+        note="The measure was chosen after the runs: our first one took a tilted bowl for rough",
     ),
 )
