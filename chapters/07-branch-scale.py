@@ -12,19 +12,19 @@
 # **How large should the branch be, and what reaches 10,000 layers?**
 #
 # [Chapter 3](03-residual-algebra.ipynb) left a warning: with a perfect shortcut and a branch as strong
-# as its input, a residual network explodes. Every residual network that works has some device to keep
-# its branches small, though not every author presented it as one. Here are eight networks that differ
-# only in that device, before any training.
+# as its input, a residual network explodes. Every very deep residual network that works has some device
+# to keep its branches small, though not every author presented it as one. Here are eight networks that
+# differ only in that device, before any training.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 from functools import cache
 
 import numpy as np
 import torch
-from skipnb import datasets, experiments, models, probes
+from skipnb import datasets, experiments, models
 from skipnb.exercises import check
-from skipnb.experiments.scale import ARMS, dead_share, downhill_share
-from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
+from skipnb.experiments.scale import ARMS, dead_share, rough_share
+from skipnb.views import Chart, Choice, Explorer, Slider, ledger, table, theme
 from torch import nn
 from torch.testing import assert_close
 
@@ -90,7 +90,7 @@ Explorer(
     remedy=Choice("Remedy", list(ARMS)),
     blocks=Slider("Blocks L", (4, 16, 64), 64),
     caption="Fully connected networks of width 64, two layers a block. Left: three random networks, on "
-    "Fashion-MNIST images; watch the axis. Right: three seeds, each with the best of three learning rates, "
+    "Fashion-MNIST images; watch the axis. Right: three seeds, each with the best of three rates by training loss, "
     "after three epochs on 8,192 images. A network that diverged counts as 100%.",
 )
 
@@ -132,8 +132,8 @@ for scale in (1.0, 0.3):
 # %% [markdown]
 # The agreement is rough, since each network is one draw of a product of random factors, and it is
 # rougher for the narrow networks of the figure. The gradient grows by the same factor on its way back.
-# A first step of gradient descent then changes the output by an astronomical amount, and no one
-# learning rate suits all the layers.
+# So every block's weights get a gradient about $2^{L/2}$ times too large, and a first step at any
+# ordinary rate destroys the network.
 #
 # ## Three kinds of remedy
 #
@@ -181,6 +181,9 @@ for scale in (1.0, 0.3):
 # 3. Give each branch a scalar multiplier that starts at 1, and put a scalar bias that starts at 0
 #    before each layer and each activation. These stand in for the scale and shift of the missing batch
 #    norms.
+#
+# Is the zero classifier a second zero? No: it is outside the branches, and gets its gradient from the
+# features that the shortcuts deliver. It moves first, and the branches follow on the second step.
 
 
 # %%
@@ -248,8 +251,8 @@ table(
 #
 # At their best rates, hardly. At 64 blocks, batch norm gives a test error of 15.2%, Fixup 14.6%, ReZero
 # 15.6%, and $1/\sqrt{L}$ 15.7%. Only the constant 0.3 falls behind, at 22.8%, as the algebra said it
-# would: its $\beta^2 L$ is nearly 6. So normalisation is not needed for depth. They differ more in how
-# much care they need.
+# would: its $\beta^2 L$ is nearly 6. So normalisation is not needed for depth. Now see how each takes
+# the learning rate.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -277,19 +280,19 @@ Explorer(
 )
 
 # %% [markdown]
-# The rows of Fixup and of the zeroed γ barely change with depth, so a rate tuned on a shallow network
-# can be kept for a deep one. ReZero diverges at our highest rate at *every* depth. Each $\alpha$
-# collects the gradient of a whole branch, and we train it at the same rate as the weights. Fixup's
-# scalars would be at the same risk, and its authors' code, like ours, trains them at a tenth of the
-# rate.
+# Only the top two rows change much with depth. For the others, a rate tuned on a shallow network can be
+# kept, and 64 blocks are too few to show the need for Fixup's second rule. Three remedies do best at
+# our highest rate, and might do better still beyond it. ReZero diverges there at *every* depth, which
+# may be our recipe's fault: we train each $\alpha$ at the weights' rate, while Fixup's scalars, as in
+# its authors' code, get a tenth of it.
 #
 # ## A network that dies
 #
-# The constant factor is the oldest remedy, and it began as a bug report. Szegedy et al. (2016) put
-# shortcuts round Inception blocks, whose branch is several convolutional towers side by side. With more
-# than 1,000 filters, they found, the network could *die*: after tens of thousands of steps, the layer
-# before the pooling put out only zeros. Neither a lower rate nor an extra batch norm prevented it.
-# Multiplying the branch by 0.1 to 0.3 did. They give no table, so we tried to provoke it.
+# The constant factor began as a bug report. Szegedy et al. (2016) put shortcuts round Inception blocks,
+# whose branch is several convolutional towers side by side. With more than 1,000 filters, they found,
+# the network could *die*: after tens of thousands of steps, the layer before the pooling put out only
+# zeros. Neither a lower rate nor an extra batch norm prevented it. Multiplying the branch by 0.1 to 0.3
+# did. They give no table, so we tried to provoke it.
 #
 # Our network has six blocks $\mathrm{ReLU}(x + \beta F(x))$, in which $F$ joins two towers and ends,
 # like theirs, in a 1×1 convolution with no batch norm. A channel is *dead* if it reaches the pooling as
@@ -336,12 +339,12 @@ Explorer(
 )
 
 # %% [markdown]
-# We can kill it, and the cure works. At a rate of 0.1, the wide network loses 37% of its last channels
-# on average. An extra batch norm does not prevent that, just as the authors found. With $\beta = 0.1$,
-# no channel dies in any seed, and the test error falls from 41.8% to 21.0%. The likely mechanism is
-# simple. Large features make a large first step, the step drives a channel negative for every input,
-# and the ReLU *after the addition* then blocks the shortcut along with the branch. No gradient returns
-# to revive it.
+# We get a partial death, and the cure works. At a rate of 0.1, the wide network loses 37% of its last
+# channels on average, and the narrow one 22%. An extra batch norm does not prevent that, just as the
+# authors found. With $\beta = 0.1$, no channel dies in any seed, and the test error falls from 41.8% to
+# 21.0%. Here is a possible mechanism, which we did not test. Large features make a large first step,
+# the step drives a channel negative for every input, and the ReLU *after the addition* then blocks the
+# shortcut along with the branch. No gradient returns to revive it.
 #
 # But ours may not be their disease. It strikes within the first epoch, not after tens of thousands of
 # steps. A lower rate *does* prevent it. And there is no threshold at 1,000 filters: at a rate of 1, the
@@ -404,18 +407,19 @@ Explorer(
 
 # %% [markdown]
 # **900 highway layers.** The first highway paper mentions such a run, unfinished and with no accuracy.
-# Ours trains, to a test error of 7.4%, where the plain network stays at chance. So does the highway
-# network from a bias of −4, which was low enough for 50 layers. Now look at the last row: the first
-# layer and the classifier, trained alone, reach 7.1%. With a bias of −10, the openings of all 899 gates
-# add up to 0.04. We have shown that 900 layers need not *get in the way*.
+# From a bias of −10, ours reaches a test error of 7.4%. The plain network stays at chance, and so does
+# a highway network started at −4, which was low enough for 50 layers. Now look at the last row: the
+# first layer and the classifier, trained alone, reach 7.1%. The openings of all 899 gates start by
+# adding up to about 0.04. We have shown that 900 layers need not *get in the way*.
 #
 # **1,202 residual layers.** He et al. (2015a) fitted CIFAR-10 almost perfectly at this depth, found a
 # worse test error than at 110 layers, and blamed overfitting. We gave the network a set small enough to
-# memorise, and used the pre-activation block, because in a trial the original one failed to fit at 302
-# layers in so few steps. The test error does rise with depth: 25.5%, 28.6% and 37.5%. But ours is *not*
-# overfitting. The 20-layer network gets every training image right, and the 1,202-layer one still
-# misses 14.1% of them. In 200 steps, against the paper's 64,000, it is only partly optimised, so we
-# have not reproduced their result. The plain control diverges at once.
+# memorise, and used the pre-activation block, because in an unrecorded trial the original one failed to
+# fit at 302 layers in so few steps. The mean test error is 25.5% at 20 layers, 28.6% at 110 and 37.5%
+# at 1,202, though three seeds leave the last step inconclusive. But ours is *not* overfitting. The
+# 20-layer network gets every training image right, and the 1,202-layer one still misses 14.1% of them.
+# In 200 steps, against the paper's 64,000, it is only partly optimised, so we have not reproduced their
+# result. The plain control, which has the original order of layers, diverges at once.
 #
 # **10,000 layers.** With no remedy, the stream overflows within a few hundred blocks, and the loss is
 # never a number. With Fixup, and no normalisation at all, the network reaches a test error of 17.3% in
@@ -426,13 +430,12 @@ Explorer(
 #
 # Li et al. (2018) made the most reproduced picture in this subject: a crumpled landscape without
 # shortcuts, and a smooth bowl with them. To draw it, take trained weights $\theta$ and two random
-# directions $d_1$ and $d_2$, and plot the training loss at $\theta + \alpha d_1 + \beta d_2$.
+# directions $d_1$ and $d_2$, and plot the training loss at $\theta + s\,d_1 + t\,d_2$.
 #
 # There is a trap. A batch norm undoes the scale of the weights before it, so a network with ten times
 # the weights computes the same function, and looks ten times flatter along the same direction. *Filter
 # normalisation* removes this: each filter of a direction is rescaled to the norm of the filter that it
-# disturbs (exercise 2). Then $\alpha = 1$ means "as much noise as signal" in every filter of every
-# network.
+# disturbs (exercise 2). Then $s = 1$ means "as much noise as signal" in every filter of every network.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 surfaces = experiments.get("loss-surfaces").recorded()
@@ -443,7 +446,7 @@ def draw_surfaces(depth, seed):
     for name, shortcut in (("Plain", "none"), ("Residual", "A")):
         (run,) = surfaces.where(depth=depth, shortcut=shortcut, seed=seed)
         steps, loss = run.measured["surface"]["steps"], run.measured["surface"]["loss"]
-        chart = Chart(f"{name}, {depth} layers", x="β", y="α")
+        chart = Chart(f"{name}, {depth} layers", x="Along d₂", y="Along d₁")
         charts.append(
             chart.heatmap(
                 np.log10(loss), "Loss (log₁₀)", x=steps, y=steps, span=(-0.6, 4)
@@ -454,22 +457,24 @@ def draw_surfaces(depth, seed):
             "contours": {"start": -0.6, "end": 7.5, "size": 0.25},
             "line": {"width": 0.4},
         }
-        shares.append(f"{downhill_share(run):.0%} ({name.lower()})")
-    return [f"Outward steps that go downhill: {' and '.join(shares)}.", *charts]
+        chart.data[0]["colorbar"]["dtick"] = 1
+        shares.append(f"{rough_share(run):.0%} ({name.lower()})")
+    return [f"Rows and columns with a peak: {' and '.join(shares)}.", *charts]
 
 
 Explorer(
     draw_surfaces,
     depth=Slider("Depth", surfaces.values("depth"), 56),
     seed=Choice("Seed", surfaces.values("seed")),
-    caption="The trained network is at the centre. In a bowl, every step outwards along a row or column goes "
-    "up. 21×21 points; the loss is on 128 training images. Width 8, four epochs on the Fashion-MNIST sample.",
+    caption="The trained network is at the centre. A straight line across a bowl has no "
+    "peak. 21×21 points; the loss is on 128 training images. Width 8, four epochs on the Fashion-MNIST sample.",
 )
 
 # %% [markdown]
 # At 8 layers, both networks sit in much the same bowl. At 56, the residual network still does, while
-# the plain one has lost it: 16% of its outward steps go downhill, against 5%. So the paper's contrast
-# appears, even at our size.
+# the plain one has a flat, rippled floor between steep walls. To put a number on it, count the rows and
+# columns that have a peak, which a convex loss never has. Over three seeds, that is 71% of the plain
+# network's, and 3% of the residual one's. So the paper's contrast appears, even at our size.
 #
 # Be careful what you read into such a picture. It is two directions out of some hundred thousand, and
 # *random* ones, which in so many dimensions are almost orthogonal to the path that training takes. A

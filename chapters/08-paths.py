@@ -13,7 +13,8 @@
 #
 # Take a trained network, and remove a layer from the middle. Every later layer was trained to read what
 # that one wrote, so you would expect nonsense. Veit, Wilber and Belongie (2016) tried it on a ResNet,
-# and almost nothing happened. Here is their experiment, on four networks of ours.
+# and almost nothing happened. Here is their experiment, on four networks of ours. Deleting a residual
+# block removes its branch and keeps its shortcut; a deleted plain block passes its input on.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
@@ -26,7 +27,7 @@ import torch
 from skipnb import datasets, experiments, models, probes
 from skipnb.exercises import check
 from skipnb.experiments.paths import NETWORKS, gradient_shares
-from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
+from skipnb.views import Chart, Choice, Explorer, figure, ledger, theme
 from torch import nn
 from torch.autograd.functional import jacobian
 from torch.testing import assert_close
@@ -66,19 +67,19 @@ Explorer(
     draw_single,
     name=Choice("Beside the plain network", list(NETWORKS)[1:], "ResNet-110"),
     caption="One block deleted at a time, with no retraining; the dotted line is the intact network. The "
-    "gaps are plain blocks that change the shape, and so cannot be left out. Four seeds; pre-activation "
-    "ResNets of width 8, ten epochs on 4,096 Fashion-MNIST images at 12×12; 512 test images.",
+    "gaps are plain blocks that change the shape, and so cannot be left out. Four seeds; width 8, the "
+    "ResNets with pre-activation blocks; ten epochs on 4,096 Fashion-MNIST images at 12×12; 512 test images.",
 )
 
 # %% [markdown]
 # Delete any block of the plain network, and it is guessing. Delete a typical block of the ResNet-110,
 # and you cannot tell: the median rise in error is 0.2 points. The three spikes are the first blocks of
-# the three stages, two of which change the shape. Our first block of all is as vital as those, which
-# pulls the *mean* rise for blocks that keep their shape up to 1.2 points.
+# the three stages, two of which change the shape. The very first is the most vital of all, which pulls
+# the *mean* rise for blocks that keep their shape up to 1.2 points.
 #
 # The paper sets its 110 residual layers against 15 plain ones, and a block is a far smaller part of the
-# first. So choose ResNet-20. At equal depth a residual block is missed, by 12.6 points on average, but
-# the plain one by 70.8. The robustness needs the shortcuts *and* the depth. This chapter explains it,
+# first. So choose ResNet-20. At equal depth, deleting a residual block costs 12.6 points on average,
+# and a plain one 70.8. The robustness needs the shortcuts *and* the depth. This chapter explains it,
 # and follows it to a way of training and a view of what the layers are for.
 #
 # ## Unravelling
@@ -113,8 +114,9 @@ assert_close(total, jacobian(network, x))
 print("The Jacobian is the sum of its 16 paths.")
 
 # %% [markdown]
-# Now the lesion makes sense. Deleting one branch removes the paths through it, which is half of them,
-# and leaves the other half as they were. In a plain network it removes the only one.
+# Deleting a branch removes half of the paths, where a plain network loses its only one. With linear
+# branches the rest are unchanged, and with ReLUs nearly so, if the branch was small. But half is still
+# a lot, so we must ask which paths matter.
 #
 # ## Which paths matter?
 #
@@ -128,7 +130,7 @@ print("The Jacobian is the sum of its 16 paths.")
 # $$\binom{n}{k}\,r^k \;\propto\; \binom{n}{k}\,p^k(1-p)^{n-k}, \qquad p = \frac{r}{1 + r}.$$
 #
 # That is a binomial again, with a biased coin. Its mean length is $nr/(1+r)$. [Chapter
-# 7](07-branch-scale.ipynb) showed that a trainable network needs $r$ of about $1/\sqrt{n}$, which would
+# 7](07-branch-scale.ipynb) suggests an $r$ of about $1/\sqrt{n}$ at the start of training, which would
 # make the typical length about $\sqrt{n}$: seven branches, out of 54.
 #
 # To measure it, we run the whole network forwards. On the way back, we pick $k$ blocks at random, send
@@ -155,33 +157,38 @@ def draw_paths(name):
     )
     counts = [100 * math.comb(54, k) / 2**54 for k in range(55)]
     every.line(LENGTHS, counts, "of the paths", dash="dot")
-    every.seeds(LENGTHS, 100 * shares, "of the gradient", colour)
+    every.seeds(LENGTHS, 100 * shares, "of the summed norms", colour)
     low, high = np.searchsorted(shares.mean(0).cumsum(), [0.025, 0.975])
     few = sum(counts[low : high + 1])
-    summary = f"95% of the gradient comes from lengths {low} to {high}, which are {few:.2g}% of the paths."
+    summary = f"95% of the summed norms come from lengths {low} to {high}, which are {few:.2g}% of the paths."
     return [summary, one, every]
 
 
 Explorer(
     draw_paths,
     name=Choice("Network", ("ResNet-110", "stochastic-110")),
-    caption="A straight line on the left is a constant factor r for each branch. On the right, that line "
+    caption="A straight line on the left is an average factor r for each branch. On the right, that line "
     "times the number of paths. Four seeds, 20 random paths for each length, 32 training images.",
 )
 
 # %% [markdown]
-# The line on the left is straight: each branch multiplies a path's gradient by about $r = 0.26$. Our
-# formula then gives a mean length of $54 \times 0.26 / 1.26$, or 11, and that is what we measure. The
-# paper finds nearly all of the gradient at lengths 5 to 17, which are 0.45% of the paths. In ours, on
-# other data and at half the width, those lengths carry 97%.
+# The line on the left is straight: on average, each branch multiplies a path's gradient by $r = 0.26$.
+# That is twice our guess for an untrained network, and it puts the mean length at 11. The paper finds
+# nearly all of the gradient at lengths 5 to 17, which are 0.45% of the paths. In ours, on other data
+# and at half the width, those lengths have 97% of the summed norms.
 #
-# So the shortcuts did not make the gradient flow through 110 layers. Along the long paths it vanishes,
-# just as in a plain network. They added *short* paths, and those do the training.
+# So the shortcuts did not make the gradient flow through 110 layers. A long path carries almost
+# nothing, because each branch is small beside its shortcut. (The plain network of [chapter
+# 1](01-degradation.ipynb) is another matter: there the one long path is all there is, and its gradient
+# did not vanish.) The paper goes on to train with only 23 random blocks in each batch, and loses
+# nothing by it.
 #
 # Two cautions. A length is a *count* of branches, and they may lie anywhere: the short paths are not
-# the early layers, and every block lies on some of them. And we have added up norms, whereas gradients
-# are vectors, which can cancel. If the paths were independent, their *squared* norms would add, and the
-# lengths that matter would be shorter still (exercise 3).
+# the early layers, and every block lies on some of them. And, like the paper, we have added up norms,
+# whereas gradients are vectors. Our sum is hundreds of times the norm of the real gradient, so nearly
+# all of it cancels. If the paths were independent, their *squared* norms would add, and the mean length
+# would be only about 3 (exercise 3). Either way, the paths that count are far shorter than the typical
+# one.
 #
 # ## Break it yourself
 #
@@ -213,10 +220,11 @@ Explorer(
 
 # %% [markdown]
 # The plain network is destroyed by any lesion at all. The ResNet-110 degrades by degrees, from 15%
-# intact to 38% with ten blocks gone, where the paper's reaches about 20%. By twenty blocks, ours is
-# little better than guessing. The bands are wide because a random lesion sometimes includes the first
-# block. Swaps do less harm in the long run, since a swapped block still adds its part: with twenty
-# pairs exchanged, the error is 48%.
+# intact (on these 512 images) to 38% with ten blocks gone, where the paper's reaches about 20%. By
+# twenty blocks, ours is little better than guessing. The bands are wide because a random lesion
+# sometimes includes the first block. One or two swaps cost almost nothing, but ten give 47%, so order
+# does matter: the second-order terms add up. For each block touched, swaps seem milder than deletions,
+# and four seeds do not settle it.
 #
 # The book ships the first seed's weights, so you can operate on them. Each stage has a first block that
 # changes the shape or follows the stem, and the controls act on the blocks after it.
@@ -330,8 +338,11 @@ print("It agrees with skipnb's.")
 
 # %%
 def step_time(network, x):
+    optimiser = torch.optim.SGD(network.parameters(), lr=0, fused=True)
     start = time.perf_counter()
+    optimiser.zero_grad()
     network(x).sum().backward()
+    optimiser.step()
     return time.perf_counter() - start
 
 
@@ -341,19 +352,32 @@ networks = [
     models.preact_resnet(110, block="basic", width=8, in_channels=1, survival=survival)
     for survival in SURVIVALS
 ]
-rounds = [[step_time(network, batch) for network in networks] for _ in range(11)]
+rounds = [[step_time(network, batch) for network in networks] for _ in range(16)]
 seconds = np.median(rounds[1:], axis=0)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 cost = Chart(
     "Time",
     x="Survival of the last block",
-    y="Share of the full step (%)",
+    y="Share of the ordinary time (%)",
     x_ticks=SURVIVALS,
     y_range=(40, 110),
 )
 cost.line(
-    SURVIVALS, 100 * seconds / seconds[-1], "measured", theme.RESIDUAL, marker="circle"
+    SURVIVALS,
+    100 * seconds / seconds[-1],
+    "a step, now",
+    theme.RESIDUAL,
+    marker="circle",
+)
+whole = np.array(
+    [
+        np.mean([run.seconds for run in recorded.where(depth=110, survival=p)])
+        for p in SURVIVALS
+    ]
+)
+cost.line(
+    SURVIVALS, 100 * whole / whole[-1], "recorded runs", theme.RESIDUAL, dash="dash"
 )
 cost.line(
     SURVIVALS,
@@ -382,20 +406,22 @@ for name, metric, dash in (
 figure(
     cost,
     quality,
-    caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of ten steps, timed when "
+    caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of 15 training steps, timed when "
     "the cell above ran. Right: four seeds, each with the same 640 steps; 2,048 test images.",
 )
 
 # %% [markdown]
-# The time falls with the number of blocks that run, by about a quarter at $p_L = 0.5$, as the paper
-# reports. The gain in accuracy does not appear. The paper's test error on CIFAR-10 falls from 6.41% to
-# 5.25%. Ours *rises*, from 16.2% to 19.2%.
+# At $p_L = 0.5$ a quarter of the branches are skipped, and the paper reports a like saving in time.
+# Your own timing should be near that, if the machine is otherwise idle. Our recorded runs saved less,
+# since their times include testing the whole network after every epoch, on a shared machine. The gain
+# in accuracy does not appear. The paper's test error on CIFAR-10 falls from 6.41% to 5.25%. Ours
+# *rises*, from 16.2% to 19.2%.
 #
-# The dotted line says why. Stochastic depth is a regulariser, and a strong one: the training error goes
-# from 3.9% to 14.5%, and the gap between training and test shrinks to less than half. A regulariser
-# pays when there is time left to fit the data in spite of it. The paper gave its networks 500 epochs,
-# and even so it found the method slightly worse on ImageNet. In ten epochs, we pay the price and do not
-# collect.
+# The training error suggests why. Stochastic depth is a regulariser, and a strong one: the training
+# error goes from 3.9% to 14.5%, and the gap between training and test shrinks to less than half. A
+# regulariser pays when there is time left to fit the data in spite of it. The paper trained for 500
+# epochs on CIFAR. On ImageNet, with 120, it found the method slightly worse. In ten epochs, we pay the
+# price and do not collect.
 #
 # Nor did it make our networks sturdier in general. Go back to the first figure, and choose
 # stochastic-110: the spikes at the second and third stages are nearly gone, but the first block, which
@@ -405,10 +431,10 @@ figure(
 # ## Do the blocks refine one estimate?
 #
 # The textbook story of depth is a hierarchy: edges, then parts, then objects, each layer computing
-# *new* features from the last. That story cannot explain why blocks can be swapped. Greff et al. (2017)
-# offered another, *unrolled iterative estimation*: all the blocks of a stage work on the *same*
-# features. The first makes a rough estimate, and the others refine it. New features appear only where
-# the shape changes.
+# *new* features from the last. That story cannot explain why even a few blocks can be swapped. Greff et
+# al. (2017) offered another, *unrolled iterative estimation*: all the blocks of a stage work on the
+# *same* features. The first makes a rough estimate, and the others refine it. New features appear only
+# where the shape changes.
 #
 # We can test this with *linear probes*. Pool a block's output to about 128 numbers, and fit a linear
 # classifier to them. Its error says how easily the label can be read there. Then *borrow* the probe of
@@ -439,18 +465,20 @@ Explorer(
 )
 
 # %% [markdown]
-# This is the clearest picture in the chapter. In the plain network, the borrowed probe is guessing even
-# one block before its own: each block writes a new code. In the ResNet-110, it improves *steadily*
-# through each stage, block by block, as one estimate is refined. The next stage then starts afresh.
+# In the plain network, the borrowed probe is guessing even one block before its own: each block writes
+# a new code. At the same depth, the ResNet-20's is only a few points worse there than at home. In the
+# ResNet-110, it improves *steadily* through each stage, block by block, as it would if one estimate
+# were being refined.
 #
 # The solid lines add a sobering detail. The label is about as readable after the first block as at the
 # end of the first stage, and all 54 blocks improve the probe by only four points. In the last stage,
 # the borrowed probe has little left to gain after the first ten blocks. Those late blocks are the ones
 # that we could delete unnoticed.
 #
-# Some of this is built in. A sum of many small terms must change slowly, trained or not, and
-# neighbouring blocks of a ResNet would share a code even if they had learned nothing. What the probes
-# establish is that the *shortcut* fixes the meaning of each channel for a whole stage.
+# And the fit with the theory is loose. At a stage's first block the borrowed probe is wrong more often
+# than not, which is a very rough first estimate. Besides, any running sum approaches its own total,
+# trained or not. What the probes establish is less than the theory says: the code *drifts* in a ResNet,
+# and is *rewritten* by every plain block.
 #
 # ## Paper beside ours
 

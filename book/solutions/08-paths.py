@@ -25,8 +25,9 @@ torch.set_num_threads(1)
 # ## 1. Surviving paths
 #
 # A path survives if it chooses all its branches from those that are left. Deleting ten of 54 blocks
-# spares about a third of the paths of length 5, and under one in ten thousand of length 30. Lesions
-# fall on the long paths, which carried little.
+# spares about a third of the paths of length 5, and under one in ten thousand of length 30. Long paths
+# suffer most, but ten deletions also remove 92% of the paths of length 11, where our gradient peaks. A
+# single deletion removes only $k/n$ of them, a fifth.
 
 
 # %%
@@ -56,7 +57,7 @@ check(expected_blocks)
 # Length $k$ now has the weight $\binom{n}{k} r^{2k}$, so the mean length is $nr^2/(1 + r^2)$. For
 # $r^2 = 1/n$ this is $n/(n + 1)$, which tends to 1. By this measure, however deep the network, its
 # gradient at the start is mostly that of paths through no branch, one or two. Real paths are neither
-# uncorrelated nor aligned, so the truth lies between this and the chapter's sum of norms.
+# uncorrelated nor aligned, so neither this weighting nor the chapter's is exact.
 #
 # ## 4. Swapping
 #

@@ -151,6 +151,7 @@ CLAIMS = (
         "linearisation, one run), and at lower thresholds on CIFAR.",
         larger=("by layer", _controlled("test_error", "layer")),
         smaller=("by channel", _controlled("test_error", "channel")),
+        note="Stopping a strong penalty at a target may leave the other channels nearly linear",
     ),
     Claim(
         id="variable-depth-wins-by-penalty",

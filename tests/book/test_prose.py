@@ -1,13 +1,16 @@
 """Every number that the prose quotes from a record, computed again from that record."""
 
+import math
 import re
 
 import numpy as np
 import pytest
+import torch
 from helpers import ROOT
 from scipy.stats import spearmanr
 
 from skipnb import datasets, experiments, probes
+from skipnb.experiments import gates, paths, rivals, scale
 from skipnb.experiments.algebra import ABLATIONS
 from skipnb.experiments.bottlenecks import ensemble_error
 from skipnb.experiments.tour import playground
@@ -258,6 +261,155 @@ def unet():
     yield f"another {100 * (rotated - thin[whole]):.1f} points"
 
 
+def branch_scale():
+    remedies = recorded("branch-scale").where(depth=130)
+    error = {name: f"{mean(remedies, 'test_error', **arm):.1%}" for name, arm in scale.ARMS.items()}
+    yield f"of {error['batch norm']}, Fixup {error['Fixup']}, ReZero {error['ReZero']}, and"
+    yield f"{error['÷ √L']}. Only the constant 0.3 falls behind, at {error['× 0.3']}"
+    assert all(run.diverged for run in remedies.where(remedy="none"))
+    assert all(run.diverged for run in recorded("branch-scale").where(remedy="rezero", lr=0.2))
+
+    blocks = recorded("inception-death").where(lr=0.1, extra_norm=False)
+    wide, narrow = (
+        np.mean([scale.dead_share(run) for run in blocks.where(width=width, scale=1)])
+        for width in (1152, 128)
+    )
+    yield f"loses {wide:.0%} of its last channels on average, and the narrow one {narrow:.0%}"
+    assert not any(map(scale.dead_share, blocks.where(scale=0.1)))
+    errors = (mean(blocks, "test_error", width=1152, scale=beta) for beta in (1, 0.1))
+    yield "falls from {:.1%} to {:.1%}".format(*errors)
+    assert verdict("wide-blocks-die") == verdict("scaling-prevents-death") == "inconclusive"
+
+    yield f"a test error of {mean(recorded('highway-900'), 'test_error', gate_bias=-10):.1%}"
+    yield f"alone, reach {mean(recorded('highway-900'), 'test_error', depth=1):.1%}"
+    thousand = recorded("resnet-1202").where(block="basic")
+    errors = (mean(thousand, "test_error", depth=depth) for depth in (20, 110, 1202))
+    yield "{:.1%} at 20 layers, {:.1%} at 110 and {:.1%} at 1,202".format(*errors)
+    yield f"still misses {mean(thousand, depth=1202):.1%}"
+    assert mean(thousand, depth=20) == 0
+    fixup = recorded("fixup-10000").where(remedy="fixup")
+    yield f"{mean(fixup, 'test_error', depth=10_000):.1%} in 48 steps"
+    yield f"at ten layers gives {mean(fixup, 'test_error', depth=10):.1%}"
+    slices = (recorded("loss-surfaces").where(depth=56, shortcut=s) for s in ("none", "A"))
+    rough = (np.mean([scale.rough_share(run) for run in runs]) for runs in slices)
+    yield "{:.0%} of the plain network's, and {:.0%}".format(*rough)
+
+
+def paths_and_lesions():
+    runs = {name: recorded("paths").where(**arm) for name, arm in paths.NETWORKS.items()}
+    damage = {n: 100 * np.mean(list(map(paths.single_damage, own))) for n, own in runs.items()}
+    yield f"up to {damage['ResNet-110']:.1f} points"
+    yield f"{damage['ResNet-20']:.1f} points on average, and a plain one {damage['plain-20']:.1f}"
+    deep = runs["ResNet-110"]
+    lesions = [run.measured["lesions"] for run in deep]
+    rises = [np.array(own["single"])[own["movable"]] - own["intact"] for own in lesions]
+    yield f"median rise in error is {100 * np.median(rises):.1f} points"
+    intact, deleted, swapped = (
+        np.mean([own[kind] for own in lesions], 0) for kind in ("intact", "deleted", "swapped")
+    )
+    yield f"{intact:.0%} intact (on these 512 images) to {deleted[3].mean():.0%} with ten"
+    yield f"ten give {swapped[3].mean():.0%}"
+
+    norms = np.mean([run.measured["paths"]["mean_norm"] for run in deep], 0)
+    r = np.exp(np.polyfit(range(55), np.log(norms), 1)[0])
+    yield f"r = {r:.2f}"
+    yield f"the mean length at {54 * r / (1 + r):.0f}"
+    yield f"only about {54 * r**2 / (1 + r**2):.0f}"
+    yield f"have {np.mean([paths.gradient_shares(run)[5:18].sum() for run in deep]):.0%} of"
+    model, clothes = deep[0].model(), datasets.load(datasets.Data("fashion-mnist-sample", size=12))
+    stream = model.stem(clothes.train_x[:32])
+    loss = torch.nn.functional.cross_entropy(model.head(model.body(stream)), clothes.train_y[:32])
+    summed = sum(math.comb(54, k) * n for k, n in enumerate(deep[0].measured["paths"]["mean_norm"]))
+    assert 200 < summed / torch.autograd.grad(loss, stream)[0].norm() < 1000
+    yield "hundreds of times the norm"
+
+    for metric in ("test_error", "train_error"):
+        errors = (runs[name].final(metric).mean() for name in ("ResNet-110", "stochastic-110"))
+        yield "from {:.1%} to {:.1%}".format(*errors)
+
+
+def variable_depth():
+    for metric in ("train_error", "test_error"):
+        errors = (mean(recorded("repvgg"), metric, branches=b) for b in (False, True))
+        yield "from {:.1%} to {:.1%}".format(*errors)
+    assert verdict("mergeable-branches-help") == "inconclusive"
+    plain = recorded("linearisation").where(shortcut="none")
+    for target in plain.values("target"):
+        errors = [
+            mean(plain, "test_error", by=by, target=target, optimiser="sgd")
+            for by in ("layer", "channel")
+        ]
+        assert errors[0] < errors[1]
+    assert all(run.measured["slopes"][-1]["napl"] == run.config.setting("target") for run in plain)
+
+    def score(by, optimiser="sgd", metric="test_error"):
+        return mean(plain, metric, by=by, target=2, optimiser=optimiser)
+
+    yield f"at {score('layer'):.1%} against {score('channel'):.1%}"
+    yield f"changes nothing ({score('released'):.1%})"
+    yield f"reaches {score('layer', 'adamw'):.1%}"
+    yield "from {:.2f} to {:.2f}".format(
+        *(score("layer", o, "train_loss") for o in ("sgd", "adamw"))
+    )
+    yield f"channel-wise one to {score('channel', 'adamw'):.1%}"
+    swept = next(c for c in experiments.CLAIMS if c.id == "variable-depth-wins-by-penalty").judge()
+    yield "{} by layer and {} by channel".format(*re.findall(r"[\d.]+%", swept["ours"]))
+
+
+def gates_revisited():
+    def error(name, batch_norm=False):
+        arm = {"depth": 40, "batch_norm": batch_norm} | gates.MERGES[name]
+        return f"{mean(recorded('gate-variants'), 'test_error', **arm):.1%}"
+
+    yield f"Frozen gates give {error('frozen')}, and learned ones {error('learned')}"
+    yield f"scaled addition gives {error('addition ÷ depth')}"
+    yield f"trains too, to {error('addition', True)}"
+    falls = -np.diff(gates.highest_biases(recorded("bias-rule-fit")).mean(0))
+    yield f"by {falls[0]:.1f} from 8 layers to 16"
+    yield f"it falls by {falls[-1]:.1f}"
+    yield f"b = {gates.bias_constant(recorded('bias-rule-fit')):.0f} - "
+
+    def at(penalty, name, place):
+        runs = recorded("sparse-gates").where(penalty=penalty)
+        return np.mean([run.measured["thresholds"][name][place] for run in runs])
+
+    yield f"shuts {at(0, 'shut', 4):.0%} of the gates"
+    yield f"from {at(0, 'error', 0):.1%} to {at(0, 'error', 4):.1%}"
+    yield f"shuts {at(0.1, 'shut', 4):.0%}, at {at(0.1, 'error', 4):.1%}"
+    yield f"shuts {at(1, 'shut', 4):.0%}"
+    budget = recorded("fixed-budget").where(model="highway_mlp")
+    errors = (mean(budget, "test_error", depth=depth) for depth in (2, 20))
+    yield "{:.1%} at two layers, and {:.1%} at twenty".format(*errors)
+    thin = {
+        n: mean(recorded("thin-networks"), "test_error", **a) for n, a in rivals.METHODS.items()
+    }
+    yield f"a test error of {thin['highway']:.1%}"
+    yield f"from {thin['plain']:.1%} to {thin['companion losses']:.1%}"
+    yield f"gives {thin['distillation']:.1%}, and the FitNet {thin['FitNet']:.1%}"
+    errors = (
+        mean(recorded("constrained-gates"), "test_error", **a) for a in rivals.GATINGS.values()
+    )
+    yield "give {:.1%}, three give {:.1%}, and three constrained ones {:.1%}".format(*errors)
+
+
+# LATER
+
+
+def guide():
+    plain, residual = (mean(recorded("degradation"), depth=56, shortcut=s) for s in ("none", "A"))
+    yield f"of {residual:.1%}, against {plain:.1%}"
+    deep = recorded("gate-variants").where(depth=40, batch_norm=False)
+    errors = (mean(deep, "test_error", merge=merge) for merge in ("learned", "scaled-add"))
+    yield "{:.1%} at 40 layers, against {:.1%}".format(*errors)
+    arms = {"depth": 28}, {"depth": 14, "width": 8}
+    errors = (mean(recorded("densenet"), "test_error", **arm) for arm in arms)
+    yield "{:.1%} against a ResNet's {:.1%}".format(*errors)
+    nuclei = recorded("unet-nuclei").where(border_weight=0)
+    arms = (nuclei.where(**ARMS[name]) for name in ("all skips", "no skips"))
+    scores = (np.mean([run.measured["masks"]["single"]["iou"] for run in arm]) for arm in arms)
+    yield "of {:.1%}, against {:.1%}".format(*scores)
+
+
 def readme():
     (full,) = recorded("resnet20")
     yield f"{full.final['test_error']:.2%} test error"
@@ -278,6 +430,11 @@ def readme():
         ("chapters/04-bottlenecks.py", bottlenecks),
         ("chapters/05-densenet.py", densenet),
         ("chapters/06-unet.py", unet),
+        ("chapters/07-branch-scale.py", branch_scale),
+        ("chapters/08-paths.py", paths_and_lesions),
+        ("chapters/09-variable-depth.py", variable_depth),
+        ("chapters/10-gates-revisited.py", gates_revisited),
+        ("chapters/13-audit.py", guide),
         ("README.md", readme),
     ],
 )
