@@ -15,7 +15,8 @@
 # and gradient descent fails to find it. Ali Mehmeti-Göpel and Wand (2025) argue that there is more to
 # it. A residual network has paths of many depths ([chapter 8](08-paths.ipynb)), a plain one has paths
 # of one, and they report that the mixture is better *in itself*. This chapter follows their argument,
-# repeats their experiment in miniature, and adds a control that it lacks.
+# repeats their experiment in miniature, and adds a control. We know the paper from summaries, and as
+# far as they show, it lacks that control.
 #
 # The argument starts from something that a residual layer can do and a plain one cannot: keep two
 # inputs apart.
@@ -84,8 +85,9 @@ Explorer(
 # apart. Either way, two inputs merge. ∎
 #
 # No later layer can part them again, so a plain network of constant width is never one-to-one, whatever
-# its depth. A residual layer with $W = 0$ and $b = 0$ is the identity, which is. So residual networks
-# are not plain networks with their weights written differently. They are another family of functions.
+# its depth. The layer $x + \mathrm{ReLU}(Wx + b)$ with $W = 0$ and $b = 0$ is the identity, which is.
+# So residual networks are not plain networks with their weights written differently. They are another
+# family of functions.
 #
 # Now see where the assumptions end.
 #
@@ -93,7 +95,8 @@ Explorer(
 #   is ever off: on that square, the plain layer is linear and loses nothing.
 # - **Equal width.** With twice the units, $x = \mathrm{ReLU}(x) - \mathrm{ReLU}(-x)$ carries the input
 #   through.
-# - **An activation that merges.** A leaky ReLU or a tanh does not.
+# - **An activation that merges.** A leaky ReLU or a tanh does not. So the proposition does not strictly
+#   cover the networks with learned slopes that we are about to compare.
 # - **Nothing here is about learning.** A classifier *must* merge inputs in the end. That a family
 #   contains some function does not show that it is a useful one, or that training finds it.
 #
@@ -167,10 +170,10 @@ figure(
 
 # %% [markdown]
 # The outputs are equal, up to rounding. So the two rows are the *same architecture*, trained in two
-# ways, and any difference between them is due to training alone. The paper finds a clear gain on
-# ImageNet. Ours is small: the training error falls from 46.7% to 44.3%, and the test error from 54.3%
-# to 53.6%, which five seeds cannot tell from nothing. Thirteen layers with batch norm are not hard to
-# train, so there is little for the branches to mend.
+# ways, and any difference between them is due to training alone. Ding et al. train with the branches in
+# order to gain accuracy. Our gain is small: the training error falls from 46.7% to 44.3%, and the test
+# error from 54.3% to 53.6%, which five seeds cannot tell from nothing. Thirteen layers with batch norm
+# are not hard to train, so there is little for the branches to mend.
 #
 # ## Shortcuts that change only the function
 #
@@ -323,20 +326,22 @@ Explorer(
 )
 
 # %% [markdown]
-# We do not find the paper's result. With a target, the channel-wise networks are *worse* at every
-# depth, in test error and still more in training loss.
+# We do not find the paper's result. With a target, the channel-wise networks are no better at any
+# depth, and worse from an NAPL of 2, in test error and still more in training loss.
 #
 # Before believing that, we should suspect our own method. The penalty is strong enough to reach an NAPL
-# of 1, and it pulls on every slope at once. When a higher target switches it off, the channels that are
-# left may be nearly linear too, so the channel-wise network may be shallower than its NAPL says. We
-# therefore added the paper's protocol, in which a weaker penalty stays on to the end. Choose *the
-# penalty alone*. The two kinds of point now lie along much the same curve. Read at an NAPL of 4, the
-# test errors are 51.5% by layer and 51.7% by channel. So part of the reversal was probably our doing,
-# and the fair summary is that we see *no advantage* either way.
+# of 1 (that took 0.05 by channel, and 0.2 by layer), and it pulls on every slope at once. When a higher
+# target switches it off, the channels that are left may be nearly linear too, so the channel-wise
+# network may be shallower than its NAPL says. We therefore added the paper's protocol, in which a
+# weaker penalty stays on to the end. Choose *the penalty alone*. The two kinds of point now lie along
+# much the same curve. Interpolated to an NAPL of 4, near which few runs landed, the test errors are
+# 51.5% by layer and 51.7% by channel, give or take 2.5 points. The reversal may be our doing, and this
+# sweep is too coarse to say. But *neither protocol shows the paper's advantage*.
 #
 # ## The controls
 #
-# The paper guards against two other explanations, and we repeat both.
+# The paper guards against two other explanations, and we repeat both, with the target protocol and its
+# doubts.
 #
 # - **More parameters.** A slope for each channel is more parameters than one for each layer. So our
 #   *released* network is linearised by layer, and its surviving layers then get a slope for every
@@ -349,10 +354,11 @@ Explorer(
 # and a bad early choice cannot be undone. A gap might then be one more optimisation effect, the very
 # thing that the method was built to exclude.
 #
-# So we push the layer-wise network: three times the epochs, AdamW with cosine decay, and five restarts
-# with different orders of batches, of which the lowest training loss wins. And we report the training
-# loss. A network that is worse on the test set *and* on the training set has not shown that it
-# generalises worse; it may just be fitted less well.
+# So we push the layer-wise network: three times the epochs, AdamW (an optimiser that sizes each
+# weight's step by its recent gradients) with a rate that falls along a cosine, and five restarts with
+# different orders of batches, of which the lowest training loss wins. And we report the training loss.
+# A network that is worse on the test set *and* on the training set has not shown that it generalises
+# worse; it may just be fitted less well.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 CONTROLS = {
@@ -389,9 +395,9 @@ figure(
 # control makes that plainer. Pushed, the layer-wise network reaches 48.0%, and its training loss falls
 # from 1.37 to 1.21. The same recipe, with no restarts, takes the channel-wise one to 49.1%. A better
 # optimiser and more time are worth about four points to either network, which is four times the
-# difference between them. Among the networks that started plain, the test error follows the training
-# loss. At our scale, these comparisons are about how well each network was *fitted*, and say nothing of
-# a better way to generalise.
+# difference between them. Among the five rows here that started plain, the test error follows the
+# training loss. At our scale, these comparisons are about how well each network was *fitted*, and say
+# nothing of a better way to generalise.
 #
 # ## Paper beside ours
 
@@ -458,6 +464,6 @@ check(depth_spread)
 #
 # ## References
 #
-# The proposition and the experiment are from Ali Mehmeti-Göpel and Wand (2025), which we know from
-# summaries; APL and NAPL are from Ali Mehmeti-Göpel and Disselhoff (2022), and RepVGG is from Ding et
-# al. (2021). Details are in the [references](../book/references.md).
+# The proposition and the experiment are from Ali Mehmeti-Göpel and Wand (2025); APL and NAPL are from
+# Ali Mehmeti-Göpel and Disselhoff (2022), and RepVGG is from Ding et al. (2021). Details are in the
+# [references](../book/references.md).

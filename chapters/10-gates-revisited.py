@@ -13,9 +13,9 @@
 #
 # [Chapter 2](02-highway.ipynb) showed that highway networks train at depths where plain ones fail. But
 # a highway layer changes several things at once. It adds a shortcut, it makes the branch small, it lets
-# that smallness be learned, and it lets it depend on the input. Within months ResNets had taken over,
-# and nobody went back to ask which of these mattered. This chapter asks that and five other questions,
-# and ends with advice.
+# that smallness be learned, and it lets it depend on the input. The papers did not ask which of these
+# mattered, and later work (He et al., 2016; Greff et al., 2017) tested only some. This chapter asks
+# that and five other questions, and ends with advice.
 #
 # Here are nine networks with the same branches and, for each seed, the same starting weights. Only the
 # merge differs.
@@ -30,7 +30,7 @@ from skipnb import datasets, experiments, models, probes
 from skipnb.exercises import check
 from skipnb.experiments.gates import MERGES, bias_constant, highest_biases
 from skipnb.experiments.rivals import GATINGS, METHODS
-from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, theme
+from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
@@ -115,19 +115,19 @@ print("They agree with skipnb's.")
 # fall into two groups. Four of them train: the learned, frozen and independent gates, and the scaled
 # addition. Their test errors are all between 16% and 17%.
 #
-# So in these runs **the gate need not be learned**. Frozen gates give 16.7%, and learned ones 16.5%. It
-# need not even depend on the input, since the scaled addition gives 16.4%. What the four share is a
-# *small branch*: each starts with a $T$ of 1/40 or less. A constant gate of 0.1 is fine at twelve
-# layers and poor at forty, where it carries only $0.9^{39}$, under 2%, of the input. A constant 0.5
-# does not learn at all.
+# So **we see no gain from learning the gate**, though three seeds could hide one of four points. Frozen
+# gates give 16.7%, and learned ones 16.5%. Nor do we see one from having a gate at all, since the
+# scaled addition gives 16.4%. All four start with a *small branch*, a $T$ of 1/40 or less. A constant
+# gate of 0.1 is fine at twelve layers and poor at forty, where it carries only $0.9^{39}$, under 2%, of
+# the input. A constant 0.5 does not learn at all.
 #
-# The two merges with $C = 1$ and no fixed scale diverge. Their branches end in a ReLU, so they only
-# ever add, and nothing bounds the stream. The coupled gate has an advantage here: its output is an
-# *average* of $H$ and $x$, which can never exceed both.
+# A small start is not enough, for the gated residual has one too, and diverges, as does plain addition.
+# Both are handicapped here. A highway's branch ends in a ReLU, unlike a ResNet's, so with $C = 1$ it
+# only ever adds to the stream. A coupled gate *averages* $H$ and $x$, and takes away as it gives.
 #
 # Now switch batch norm on. It bounds the branch, and the gated residual joins the leaders. Plain
 # addition trains too, to 22.3%, but would still be better with a smaller branch. What batch norm does
-# not rescue is a damaged shortcut: the constant 0.5 is about as bad as none. The training errors tell
+# not rescue is a halved shortcut: the constant 0.5 is about as bad as none. The training errors tell
 # the same story throughout, so these are differences in fitting, not in generalisation.
 #
 # ## A rule for the gate bias
@@ -182,7 +182,7 @@ figure(
     grid,
     rule,
     caption="Highway networks with ReLU; five seeds, three epochs on 6,144 MNIST images at one learning rate. "
-    "A loss of 2.30 is guessing, or divergence. A bias is good if its loss is within a quarter of the best at any depth.",
+    "A loss of 2.30 is guessing, or divergence. A bias is good if its loss is at most 1.25 times that seed's lowest, over all depths.",
 )
 
 # %% [markdown]
@@ -190,18 +190,23 @@ figure(
 # From 16 layers on, the loss is lowest at the lowest bias that we tried. Shutting the gates costs
 # nothing here, because one layer is enough for this task in so short a run. The bias has a *ceiling*,
 # and no floor that we can see. So, having seen this, we fitted the ceiling: the highest bias whose loss
-# is within a quarter of the best.
+# is at most 1.25 times the best.
 #
 # The ceiling falls with depth, and ever more slowly, as a logarithm does and a straight line in $L$
 # does not. It falls faster than we derived at first, by 3.1 from 8 layers to 16, since a shallow
 # network can train with hardly any carry. From 64 to 128 it falls by 0.7, though there it is close to
-# the edge of our grid. Keeping the derived slope, and taking the largest constant that stays under the
+# the edge of our grid. So the data do not confirm our slope of −1, and what we can offer is a safe
+# bound, not a fit. Keeping the derived slope, and taking the largest constant that stays under the
 # ceiling at every depth, gives
 #
 # $$b = -2 - \ln L.$$
 #
+# The chapter's other studies were defined before this one was run, with biases one or two units above
+# this.
+#
 # A rule that is fitted and tested on the same runs proves little. So we took it, unchanged, to another
-# data set, to two new depths, and to two more activations.
+# data set, to two new depths, and to two more activations, ELU and GELU, which are smooth relatives of
+# ReLU.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 testing = experiments.get("bias-rule-test").recorded()
@@ -245,11 +250,11 @@ Explorer(
 
 # %% [markdown]
 # It carries over. The three activations give nearly the same curve, and the rule lands on its flat
-# part, three or more units from the cliff. At 24 layers it gives about −5, within half a point of the
-# best bias. At 96 it gives about −7, which is just what a search picks. That second success is a cheap
-# one, since −7 is also the end of our grid. The useful finding is the shape: erring low costs almost
-# nothing, and erring high costs everything. The papers' −2, suggested for 20 convolutional layers, is
-# already over the edge for our 24 fully connected ones.
+# part, two and a half units or more from the cliff. At 24 layers it gives about −5, within half a point
+# of the best bias. At 96 it gives about −7, which is just what a search picks. That second success is a
+# cheap one, since −7 is also the end of our grid. The useful finding is the shape: on these tasks
+# erring low costs almost nothing, and erring high costs everything. The papers' −2, suggested for 20
+# convolutional layers, is already over the edge for our 24 fully connected ones.
 #
 # ## Can closed gates save work?
 #
@@ -287,9 +292,10 @@ figure(
 
 # %% [markdown]
 # On paper it works. With no penalty, a threshold of 0.1 shuts 71% of the gates, and the error goes from
-# 15.6% to 16.1%. With a penalty of 0.1, it shuts 80%, at 15.7%. With a penalty of 1, it shuts 98%, at
-# the same error, which should make you suspicious. A network that does as well with nearly all of its
-# gates shut had little use for those layers.
+# 15.6% to 16.1%. (They started at about 0.05, so much of this sparsity was put there by us, and not
+# learned.) With a penalty of 0.1, it shuts 80%, at 15.7%. With a penalty of 1, it shuts 98%, at the
+# same error, which should make you suspicious. A network that does as well with nearly all of its gates
+# shut had little use for those layers.
 #
 # > **Predict, then run.** The next cell trains one such network, and really skips the shut units, for
 # > one image at a time. How much faster is it?
@@ -300,45 +306,59 @@ network, clothes = run.model(), datasets.load(run.config.data)
 layers = [(b.merge.transform.logits, b.branch[0][0]) for b in network.body]
 
 
-def dense(x):
+def dense(x, threshold):
     for gate, branch in layers:
         t = gate(x).sigmoid()
-        x = x + t * (t >= 0.1) * (branch(x).relu() - x)
+        x = x + t * (t >= threshold) * (branch(x).relu() - x)
     return x
 
 
-def skipping(x):
+def skipping(x, threshold):
     for gate, branch in layers:
         t = gate(x).sigmoid()
-        (units,) = (t >= 0.1).nonzero(as_tuple=True)
+        (units,) = (t >= threshold).nonzero(as_tuple=True)
         if len(units):
             h = (branch.weight[units] @ x + branch.bias[units]).relu()
             x = x.index_add(0, units, t[units] * (h - x[units]))
     return x
 
 
-with torch.no_grad():
-    inputs = network.stem(clothes.test_x[:64])
-    assert_close(torch.stack([skipping(x) for x in inputs]), dense(inputs))
+inputs = network.stem(clothes.test_x[:32]).detach()
+assert_close(torch.stack([skipping(x, 0.1) for x in inputs]), dense(inputs, 0.1))
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+@torch.no_grad()
+def timed_row(threshold):
     ways = {
-        "every unit, an image at a time": lambda: [dense(x) for x in inputs],
-        "open units only, an image at a time": lambda: [skipping(x) for x in inputs],
-        "every unit, as one batch": lambda: dense(inputs),
+        "Skipping": lambda: [skipping(x, threshold) for x in inputs],
+        "Not skipping": lambda: [dense(x, threshold) for x in inputs],
+        "As one batch": lambda: dense(inputs, threshold),
     }
-    for name, way in ways.items():
-        print(f"{name}: {1000 * min(timeit.repeat(way, number=1, repeat=5)):.1f} ms")
-shut = probes.thresholded(network, clothes.test_x[:64], clothes.test_y[:64], 0.1)[
-    "shut"
-]
-print(f"{np.mean(shut):.0%} of the gates were shut.")
+    result = probes.thresholded(network, clothes.test_x, clothes.test_y, threshold)
+    row = {
+        "Threshold": threshold,
+        "Gates shut": f"{np.mean(result['shut']):.0%}",
+        "Test error": f"{result['error']:.1%}",
+    }
+    return row | {
+        name: f"{1000 * min(timeit.repeat(way, number=1, repeat=4)):.1f} ms"
+        for name, way in ways.items()
+    }
+
+
+table(
+    [timed_row(threshold) for threshold in (0.01, 0.1, 0.3, 0.6)],
+    caption="The time for 32 images to cross the highway layers, measured just now on one thread.",
+)
 
 # %% [markdown]
-# It is not faster. Finding the open units, gathering their rows and scattering the results takes more
-# calls than the small product that it avoids, and each call has a fixed price. Meanwhile the ordinary
-# way, on a whole batch, is many times quicker than either, and batches defeat skipping, because each
-# example opens different gates. Wider layers would shift the balance, but the lesson of [chapter
-# 4](04-bottlenecks.ipynb) holds: multiply-adds are not time. To save time, a gate must be cheap, and
-# must switch off something large (exercise 4).
+# Unless nearly every gate is shut, it is not faster. Finding the open units, gathering their rows and
+# scattering the results takes more calls than the small product that it avoids, and each call has a
+# fixed price. Meanwhile the ordinary way, on a whole batch, is many times quicker than either, and
+# batches defeat skipping, because each example opens different gates. Wider layers would shift the
+# balance, but the lesson of [chapter 4](04-bottlenecks.ipynb) holds: multiply-adds are not time. To
+# save time, a gate must be cheap, and must switch off something large (exercise 4).
 #
 # ## Deep or wide, for the same parameters?
 #
@@ -388,8 +408,8 @@ figure(
 #
 # ## The older ways
 #
-# Before gates, there were two ways to train a deep, thin network. Both leave it plain, and change the
-# loss so that the gradient has less far to go.
+# Two earlier ways to train a deep, thin network both leave it plain, and change the loss so that the
+# gradient has less far to go.
 #
 # **Companion losses** (Lee et al., 2015) attach small classifiers to hidden layers during training, and
 # add their losses to the main one. Each is a shortcut *to the loss*.
@@ -401,8 +421,9 @@ figure(
 #
 # $$\mathcal{L} = \text{cross-entropy} + \tau^2\,\mathrm{KL}\big(\mathrm{softmax}(z_\text{teacher}/\tau)\ \big\|\ \mathrm{softmax}(z/\tau)\big).$$
 #
-# The highway papers set their results beside the FitNets' published ones. But a FitNet trains three
-# times over, and nobody counted the cost. We give every method about the same multiply-adds in all,
+# Here $\mathrm{KL}(p\,\|\,q) = \sum_i p_i \ln(p_i/q_i)$, which is zero when the two agree. The highway
+# papers set their results beside the FitNets' published ones. But a FitNet trains three times over, and
+# that comparison does not match the cost. We give every method about the same multiply-adds in all,
 # teacher included.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -441,9 +462,11 @@ figure(
 )
 
 # %% [markdown]
-# The gates win by a distance, with a test error of 14.3%. Companion losses help the plain network, from
-# 31.3% to 23.9%. The teacher does not: distillation gives 44.4%, and the FitNet 43.0%, with so wide a
-# spread between seeds that both of our claims about it are inconclusive.
+# The gates win by a distance, with a test error of 14.3%. (The highway network may bypass its layers,
+# which the others may not, and a two-layer network needed only three epochs to reach 16% in the last
+# section.) Companion losses help the plain network, from 31.3% to 23.9%. The teacher does not:
+# distillation gives 44.4%, and the FitNet 43.0%, with so wide a spread between seeds that both of our
+# claims about it are inconclusive.
 #
 # Do not read that as a refutation of FitNets. Our student is twice as deep as theirs, the hints reach
 # only its first half, and the teacher's share of the cost leaves it fewer epochs. A baseline that comes
@@ -481,11 +504,13 @@ figure(
 )
 
 # %% [markdown]
-# The constraint does what it was meant to: these gates stay further open. It does not help. Thirty
-# ordinary gates give 16.5%, three give 18.3%, and three constrained ones 21.2%. In a short run on an
-# easy task, being effectively shallow is an advantage, and we have taken it away. The argument of
-# Oyedotun et al. is about long training on harder images, where a network might want its depth and fail
-# to open its gates. This result is about our version, at our scale, and does not test theirs.
+# The constrained gates end further open, but only because they began so: no network's mean opening
+# moved much. It does not help. Thirty ordinary gates give 16.5%, three give 18.3%, and three
+# constrained ones 21.2%. The errors follow the starting openings, as the bias study would predict, so
+# we cannot separate the constraint from the start. In a short run on an easy task, being effectively
+# shallow is an advantage. The argument of Oyedotun et al. is about long training on harder images,
+# where a network might want its depth and fail to open its gates. This result is about our version, at
+# our scale, and does not test theirs.
 #
 # ## Paper beside ours
 
@@ -506,19 +531,22 @@ ledger(
 #   slowly, and so does the branch behind it.
 # - **That the constant in our rule is universal.** The argument gives the slope. The constant was
 #   fitted at one learning rate, one width and one length of run.
-# - **How FitNets do at their best.** Theirs were convolutional, with maxout units and a schedule for
-#   the teacher's weight. We tuned only the last stage's learning rate.
+# - **How FitNets do at their best.** Theirs were convolutional, with another activation and a schedule
+#   for the teacher's weight. We tuned only the last stage's learning rate.
 #
 # ## Advice
 #
-# 1. **Start with addition, and make the branch small**, by normalisation or by one of the scales of
-#    [chapter 7](07-branch-scale.ipynb). In our runs that matched a learned gate, with half the weights.
+# 1. **Start with addition, and make the branch small**. Dividing it by the depth matched a learned
+#    gate, with half the weights in each layer. Batch norm alone did not. [Chapter
+#    7](07-branch-scale.ipynb) has the scales for branches that end in a linear layer.
 # 2. **Use a gate when the choice should depend on the input**, as in a recurrent network that must
-#    decide what to forget ([chapter 11](11-sequences.ipynb)), or when you cannot normalise and need the
-#    output to stay bounded. Then couple it.
-# 3. **Start its bias at $-2 - \ln L$**, for $L$ gated layers in a row. If in doubt, go lower.
-# 4. **Never put a constant below 1 on the shortcut** of a deep network. It was the one choice that
-#    neither normalisation nor the learning rate could repair.
+#    decide what to forget ([chapter 11](11-sequences.ipynb)). With a bounded branch, such as a tanh, a
+#    coupled gate also keeps the state bounded.
+# 3. **Treat $-2 - \ln L$ as a ceiling on its bias**, for $L$ gated layers in a row. Lower cost nothing
+#    on our tasks, which need no depth. Where depth matters it can (He et al., 2016, did worse at −7
+#    than at −6), and gates that start far lower may never open.
+# 4. **Avoid a constant below 1 on the shortcut**, for it compounds. At forty layers, batch norm mostly
+#    rescued 0.9, and nothing rescued 0.5.
 # 5. **Do not expect speed** from gates that shut single units.
 # 6. **Train the shallow network too.** If it does as well, your deep one is a shallow one with
 #    overheads. The [audit](13-audit.ipynb) will show you which layers are idle.

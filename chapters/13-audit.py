@@ -147,7 +147,8 @@ print(audit(Slippery(), torch.randn(16, 8), rounds=2))
 # and near −1 that it erases it.
 #
 # **Backward: which way does the gradient go?** A gradient $g$ at $y$ returns to the fork as
-# $g + J^\top g$, by [chapter 3](03-residual-algebra.ipynb). The branch's *share* is
+# $g + J^\top g$, by [chapter 3](03-residual-algebra.ipynb); with a gate or a projection, what the
+# shortcut returns takes the place of the first $g$. The branch's *share* is
 # $\|J^\top g\| / (\|J^\top g\| + \|g\|)$. It is zero when the branch's output does not depend on its
 # input, however large that output is. To need no labels, the audit takes the gradient of a fixed random
 # projection of the model's output.
@@ -277,13 +278,13 @@ report
 # %% [markdown]
 # They are not small. In this network the branches are about as large as their shortcuts or larger, up
 # to three times in the last block, and they carry half of the gradient or more. "The residual is a
-# small correction" describes very deep networks, and networks at the start of training, and not this
-# one, with its eight blocks. The first branch has a clearly negative cosine: it spends part of its
+# small correction" describes the late blocks of a deep normalised network, or one whose branches are
+# started small, and not this one. The first branch has a clearly negative cosine: it spends part of its
 # effort *removing* what the stem wrote. Still, in every block the shortcut's cut moves the output more
 # than the branch's. A larger vector is not always a more important one.
 #
-# For the language model, a better metric than the change in its output is its loss on a sentence, in
-# nats a token.
+# For the language model, a better metric than the change in its output is its cross-entropy on a
+# sentence.
 
 # %%
 SENTENCE = (
@@ -312,13 +313,15 @@ report
 
 # %% [markdown]
 # There are twelve skips, two in each layer: `#1` is attention and `#2` the feed-forward network. The
-# position embedding, which is added to the tokens, and the causal mask are rightly ignored.
+# position embedding, which is added to the tokens, and the mask that hides later tokens are rightly
+# ignored.
 #
 # The first layer is unlike the rest. Its branches are larger than their shortcuts, and it is the only
 # one whose branches cannot be spared: it turns the raw embeddings into the features that the others
-# work on. The middle branches look tiny, yet carry some two fifths of the gradient. That is a sign of a
-# stream whose size is set by a few huge entries, which the branches need not match to be heard. The
-# last attention block, with its strongly negative cosine, takes much of that back out.
+# work on. The middle branches look tiny, yet carry some two fifths of the gradient. One explanation,
+# which the audit does not test, is that the stream's size is set by a few huge entries, which the
+# branches need not match to be heard. The last attention block has a strongly negative cosine: it
+# removes much of what the stream holds.
 #
 # Several cuts *lower* the loss. Do not conclude that those branches are harmful: this is one sentence,
 # and an old-fashioned one. A metric is only as good as the data that you give it.
@@ -352,7 +355,7 @@ print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.
 # - **What happens on other inputs.** A gate that is shut for this batch may open for a rare class.
 # - **Anything inside a fused operation.** The gates of `nn.LSTM` run in one call, out of sight.
 # - **That a small branch is an unimportant one.** A root mean square can be ruled by a few huge
-#   entries. When sizes and cuts disagree, believe the cuts.
+#   entries. A large cut shows that a branch matters, however small it is. A small cut shows little.
 #
 # ## Choosing a skip
 #
@@ -361,19 +364,19 @@ print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.
 #
 # | Kind | Choose it when | What we measured | Its price | In an audit, look for |
 # |---|---|---|---|---|
-# | **Addition**, $x + F(x)$ | you want depth; it is the default | training error at 56 layers of 0.7%, against 60.8% without ([chapter 1](01-degradation.ipynb)) | the branch must start small ([chapter 7](07-branch-scale.ipynb)) | a stream that keeps growing; dominating branches |
-# | **A gate**, $T H + (1 - T)\,x$ | what to keep should depend on the input, or the state must stay bounded | a test error of 16.5% at 40 layers, against 16.4% for a scaled addition ([chapter 10](10-gates-revisited.ipynb)) | twice the weights, and a bias to set | closed gates |
+# | **Addition**, $x + F(x)$ | you want depth; it is the default | a test error at 56 layers of 40.9%, against 62.1% without ([chapter 1](01-degradation.ipynb)) | the branch must start small ([chapter 7](07-branch-scale.ipynb)) | a stream that keeps growing; dominating branches |
+# | **A gate**, $T H + (1 - T)\,x$ | what to keep should depend on the input | a test error of 16.5% at 40 layers, against 16.4% for a scaled addition and 56.0% with no skip ([chapter 10](10-gates-revisited.ipynb)) | twice the weights, and a bias to set | closed gates |
 # | **Dense concatenation**, $[x, F(x)]$ | parameters are scarce, and time is not | 37.5% against a ResNet's 43.2% at equal parameters; a tie with a wider ResNet ([chapter 5](05-densenet.ipynb)) | work and memory that grow as the square of the depth | branches whose cut changes nothing |
-# | **A long skip**, across a bottleneck | the output needs detail that the middle has discarded | an IoU on nuclei of 79.3%, against 74.7% without ([chapter 6](06-unet.ipynb)) | the encoder's maps must be kept | a deep path that can be cut for free |
+# | **A long skip**, across a bottleneck | the output needs detail that the middle has discarded | an IoU on nuclei of 79.3%, against 74.7% without; no clear gain on membranes ([chapter 6](06-unet.ipynb)) | the encoder's maps must be kept | a deep path that can be cut for free |
 #
 # The first three are alternatives for one job. The fourth does another, and combines with any of them:
 # a U-Net of residual blocks is a common design.
 #
-# Three rules have held in every chapter. *Keep the shortcut clean*: each thing that we put on it, a
-# constant, a projection, dropout or a norm, made a deep network harder to train. *Start the branch
-# quiet*, so that the network begins shallow and can grow into its depth. And *check that it did*,
-# because the same shortcut that lets a thousand layers train will also let them do nothing. These are
-# the claims behind the table:
+# Three rules sum up the book. *Keep the shortcut clean*: in chapter 3, a constant, a projection,
+# dropout or a norm on *every* shortcut made a deep network harder to train. *Start the branch quiet*,
+# so that the network begins shallow and can grow into its depth. And *check that it did*, because the
+# same shortcut that lets a thousand layers train will also let them do nothing. These are the claims
+# behind the table:
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 EVIDENCE = (
@@ -382,6 +385,7 @@ EVIDENCE = (
     "densenet-saves-parameters",
     "densenet-beats-wide-resnet",
     "skips-find-nuclei",
+    "skips-find-membranes",
 )
 ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 
@@ -403,8 +407,7 @@ check(gradient_share)
 
 # %% [markdown]
 # **2. Code.** `gate` is the linear layer before a sigmoid. Change it so that its opening at $x = 0$ is
-# `opening`, keeping its weights, and return it. Then treat patient C with it, train on, and audit
-# again.
+# `opening`, keeping its weights, and return it. It is the treatment for patient C.
 
 
 # %%

@@ -55,9 +55,9 @@ check(depth_spread)
 #
 # Let the wide layer compute $u = \mathrm{ReLU}(x + M)$ and $v = \mathrm{ReLU}(Wx + b)$. Since $x + M$
 # is never negative, $u = x + M$, and the block's output is $u + v - M$. The next layer can absorb that
-# linear map. The channels of $u$ are linear in all but name: half of the layer, so it adds one half to
-# the NAPL, as a residual block with one ReLU does. NAPL would count them as nonlinear all the same,
-# since it looks at slopes and not at which units ever switch off.
+# linear map. The channels of $u$ are linear in all but name: half of the layer, so it *ought* to add
+# one half to the NAPL, as a residual block with one ReLU does. But NAPL gives it 1, since it looks at
+# slopes and not at which units ever switch off.
 #
 # ## 4. The depth of a ResNet
 #

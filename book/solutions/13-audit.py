@@ -40,8 +40,8 @@ check(gradient_share)
 # %% [markdown]
 # ## 2. Opening a gate
 #
-# The bias is the logit of the opening. Patient C's gated branches have never been trained, so expect
-# its error to rise at first when they are let in.
+# The bias is the logit of the opening. Patient C's gated branches have never been trained, so it will
+# need more training once they are let in.
 
 
 # %%

@@ -137,8 +137,8 @@ CLAIMS = (
         experiment=REPVGG,
         statement="A plain network trained with RepVGG's branches has a lower test error than one "
         "trained without them.",
-        paper="Ding et al. 2021: with them, RepVGG-B0 has 75.14% top-1 accuracy, and does worse "
-        "without (ImageNet, 120 epochs).",
+        paper="Ding et al. 2021: trained with them, RepVGG-B0 has 75.14% top-1 accuracy "
+        "(ImageNet, 120 epochs).",
         larger=("without", final("test_error", branches=False)),
         smaller=("with", final("test_error", branches=True)),
     ),

@@ -105,6 +105,7 @@ CLAIMS = (
         larger=("depth 1", _bits(cell="highway", depth=1)),
         smaller=("depth 4", _bits(cell="highway", depth=4)),
         unit="ratio",
+        note="After 384 steps, every network is far from fitted",
     ),
     Claim(
         id="deep-transitions-need-gates",

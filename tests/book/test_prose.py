@@ -392,15 +392,42 @@ def gates_revisited():
     yield "give {:.1%}, three give {:.1%}, and three constrained ones {:.1%}".format(*errors)
 
 
+def sequences():
+    def bits(name, **settings):
+        return mean(recorded(name), "test_loss", **settings) / math.log(2)
+
+    highway = (bits("recurrence-depth", cell="highway", depth=depth) for depth in (1, 2, 8))
+    yield "{:.2f} bits at a depth of 1, {:.2f} at 2, and {:.2f} at 8".format(*highway)
+    yield f"ungated cell needs {bits('recurrence-depth', cell='ungated', depth=8):.2f}"
+    yield f"The LSTM, at {bits('recurrence-depth', cell='lstm'):.2f}"
+    deep = (
+        bits("residual-stream", stream=s, depth=12, ramp_steps=0) for s in ("post-ln", "pre-ln")
+    )
+    yield "{:.2f} bits, against pre-LN's {:.2f}".format(*deep)
+    warmed = (bits("residual-stream", stream="post-ln", depth=6, ramp_steps=n) for n in (0, 64))
+    yield "from {:.2f} bits to {:.2f}".format(*warmed)
+    hyper = recorded("hyper-connections")
+    gains = [max(run.measured["gain"]["forward"]) for run in hyper.where(stream="hyper")]
+    yield f"a peak gain of {np.exp(np.log(gains).mean()):.1f}"
+    scores = [bits("hyper-connections", stream=stream) for stream in hyper.values("stream")]
+    yield f"{min(scores):.2f} to {max(scores):.2f} bits"
+    shares = datasets.load("text-sample").train_y.flatten().bincount().float()
+    entropy = torch.distributions.Categorical(shares).entropy() / math.log(2)
+    yield f"its {len(shares)} characters costs {math.log2(len(shares)):.1f} bits"
+    yield f"their frequencies {entropy:.1f}"
+
+
 # LATER
 
 
 def guide():
-    plain, residual = (mean(recorded("degradation"), depth=56, shortcut=s) for s in ("none", "A"))
-    yield f"of {residual:.1%}, against {plain:.1%}"
+    errors = (
+        mean(recorded("degradation"), "test_error", depth=56, shortcut=s) for s in ("A", "none")
+    )
+    yield "of {:.1%}, against {:.1%}".format(*errors)
     deep = recorded("gate-variants").where(depth=40, batch_norm=False)
-    errors = (mean(deep, "test_error", merge=merge) for merge in ("learned", "scaled-add"))
-    yield "{:.1%} at 40 layers, against {:.1%}".format(*errors)
+    errors = (mean(deep, "test_error", merge=merge) for merge in ("learned", "scaled-add", "none"))
+    yield "{:.1%} at 40 layers, against {:.1%} for a scaled addition and {:.1%}".format(*errors)
     arms = {"depth": 28}, {"depth": 14, "width": 8}
     errors = (mean(recorded("densenet"), "test_error", **arm) for arm in arms)
     yield "{:.1%} against a ResNet's {:.1%}".format(*errors)
@@ -434,6 +461,7 @@ def readme():
         ("chapters/08-paths.py", paths_and_lesions),
         ("chapters/09-variable-depth.py", variable_depth),
         ("chapters/10-gates-revisited.py", gates_revisited),
+        ("chapters/11-sequences.py", sequences),
         ("chapters/13-audit.py", guide),
         ("README.md", readme),
     ],

@@ -1,0 +1,86 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Solutions: sequences
+#
+# The exercises are at the end of [chapter 11](../../chapters/11-sequences.ipynb).
+
+# %%
+import math
+
+import torch
+from skipnb import datasets, models
+from skipnb.exercises import check
+
+torch.set_num_threads(1)
+
+# %% [markdown]
+# ## 1. A half-life
+#
+# Solve $\sigma(b)^n = \tfrac12$. For a large bias, $n \approx e^b \ln 2$, so to remember for $T$ steps,
+# start the bias near $\ln T$. This is chapter 10's rule, with time for depth.
+
+
+# %%
+def half_life(bias):
+    return math.log(2) / math.log(1 + math.exp(-bias))
+
+
+check(half_life)
+
+# %% [markdown]
+# ## 2. Counting
+#
+# One embedding, the classifier's bias, the input's two matrices, and two matrices and two biases for
+# each layer.
+
+
+# %%
+def tied_parameters(vocabulary, width, depth):
+    return vocabulary * (width + 1) + 2 * width**2 + depth * 2 * (width**2 + width)
+
+
+print(f"{tied_parameters(10_000, 830, 10):,}")
+check(tied_parameters)
+
+# %% [markdown]
+# ## 3. Three quarters
+#
+# An LSTM has four affine maps of the input and the state: $f$, $i$, the output gate and $g$. A GRU has
+# three: $z$, the reset gate and $g$. So the ratio is three quarters. A recurrent highway network of
+# depth 1 has only two, and *that* is half.
+#
+# ## 4. Averages of averages
+#
+# Write $\mathbf{1}$ for a column of ones. A matrix is doubly stochastic if it has no negative entry,
+# $A\mathbf{1} = \mathbf{1}$ and $\mathbf{1}^\top A = \mathbf{1}^\top$. Then
+# $AB\mathbf{1} = A\mathbf{1} = \mathbf{1}$, likewise on the left, and no entry of $AB$ is negative.
+#
+# Each positive matrix shrinks the gap between the largest stream and the smallest, so a long product
+# tends to the matrix whose entries are all $1/n$. The streams' *mean* has a perfect identity shortcut.
+# Their *differences* have a scaled one, and fade. So the design keeps one ordinary residual stream for
+# the long haul, and adds $n - 1$ short-term memories.
+#
+# ## 5. Every position alike
+
+# %%
+codes = datasets.encode("Call me Ishmael. Some years ago")[None]
+for stream in ("none", "pre-ln"):
+    torch.manual_seed(0)
+    network = models.transformer_lm(12, vocabulary=83, stream=stream)
+    x, shares = network.stem(codes), []
+    for block in network.body:
+        x = block(x)
+        shares.append((x - x.mean(1, keepdim=True)).norm() / x.norm())
+    print(stream, *(f"{shares[place]:.1e}" for place in (0, 3, 7, 15, 23)))
+
+# %% [markdown]
+# Without shortcuts, the differences between positions shrink with every layer, until less than a
+# thousandth is left. The classifier then sees almost the same vector wherever it looks, and the best
+# that it can do is to predict the letters' frequencies. That is the flat line at 4.5 bits.
