@@ -10,6 +10,13 @@ parts:
       - file: chapters/04-bottlenecks
       - file: chapters/05-densenet
       - file: chapters/06-unet
+      - file: chapters/07-branch-scale
+      - file: chapters/08-paths
+      - file: chapters/09-variable-depth
+      - file: chapters/10-gates-revisited
+      - file: chapters/11-sequences
+      - file: chapters/12-transfer
+      - file: chapters/13-audit
   - caption: Back matter
     chapters:
       - file: book/ledger
@@ -22,6 +29,13 @@ parts:
           - file: book/solutions/04-bottlenecks
           - file: book/solutions/05-densenet
           - file: book/solutions/06-unet
+          - file: book/solutions/07-branch-scale
+          - file: book/solutions/08-paths
+          - file: book/solutions/09-variable-depth
+          - file: book/solutions/10-gates-revisited
+          - file: book/solutions/11-sequences
+          - file: book/solutions/12-transfer
+          - file: book/solutions/13-audit
       - file: book/references
   - caption: Manual
     chapters:
@@ -29,6 +43,7 @@ parts:
       - file: book/manual/commands
       - file: book/manual/python
       - file: book/manual/segmentation
+      - file: book/manual/audit
       - file: book/manual/records
       - file: book/manual/speed
       - file: book/manual/authoring

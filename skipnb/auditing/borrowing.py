@@ -85,7 +85,7 @@ def _twin(value: Any, copies: dict[int, Any]) -> Any:
             twin = Tensor._make_subclass(type(value), twin, is_continuous(twin))
         vars(twin).update(vars(value))
         return copies.setdefault(id(value), twin)
-    own = copies[id(value)] = copy.copy(value)
+    own: Any = copies.setdefault(id(value), copy.copy(value))
     if isinstance(value, dict | list | deque):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(item, _COPIED):

@@ -14,6 +14,7 @@ from skipnb.experiments import gates, paths, rivals, scale
 from skipnb.experiments.algebra import ABLATIONS
 from skipnb.experiments.bottlenecks import ensemble_error
 from skipnb.experiments.tour import playground
+from skipnb.experiments.transfer import BACKBONES
 from skipnb.experiments.unet import ARMS
 from skipnb.models.variants import ORDERS
 
@@ -417,7 +418,25 @@ def sequences():
     yield f"their frequencies {entropy:.1f}"
 
 
-# LATER
+def transfer_and_detection():
+    def error(name, frozen):
+        runs = recorded("transfer")
+        return f"{mean(runs, 'test_error', frozen=frozen, **BACKBONES[name]):.1%}"
+
+    yield f"an error of {error('ResNet-14', True)} on clothes"
+    yield f"random weights gives {error('random ResNet-14', True)}"
+    yield f"its own task, gives {error('plain-38', True)}"
+    yield f"that depth gives {error('ResNet-38', True)}"
+    yield f"{error('ResNet-14', False)} and the random one {error('random ResNet-14', False)}"
+    ap = {
+        name: np.mean([run.measured["boxes"]["ap"] for run in recorded("detection").where(**arm)])
+        for name, arm in BACKBONES.items()
+    }
+    yield f"from {ap['random ResNet-14']:.1%} to {ap['ResNet-14']:.1%}"
+    yield f"scores {ap['ResNet-38']:.1%} and plain-14 {ap['plain-14']:.1%}"
+    yield f"relative gain of {ap['ResNet-38'] / ap['plain-14'] - 1:.0%}"
+    yield f"plain backbone scores {ap['plain-38']:.1%}"
+    assert verdict("residual-backbone-detects-better") == "inconclusive"
 
 
 def guide():
@@ -462,6 +481,7 @@ def readme():
         ("chapters/09-variable-depth.py", variable_depth),
         ("chapters/10-gates-revisited.py", gates_revisited),
         ("chapters/11-sequences.py", sequences),
+        ("chapters/12-transfer.py", transfer_and_detection),
         ("chapters/13-audit.py", guide),
         ("README.md", readme),
     ],

@@ -1,0 +1,392 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 12. Transfer
+#
+# **Do the features carry to other tasks?**
+#
+# The ResNet paper ends with a result of a different kind. The authors took an object detector, swapped
+# the network inside it for theirs, and it became much better. That, more than any ImageNet score, is
+# why "a ResNet backbone" became the default in all of computer vision. It suggests that the network had
+# learned something about *images*, and not just about a thousand labels.
+#
+# We trained four small networks on CIFAR-10, cut off their classifiers, and kept the rest, the
+# *backbone*. Here is what each is worth on a task that it has never seen: Fashion-MNIST, with only
+# 1,024 labels.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+import numpy as np
+import torch
+from skipnb import datasets, experiments, models
+from skipnb.detection import average_precision, box_iou, boxes_of, detect
+from skipnb.exercises import check
+from skipnb.experiments.transfer import BACKBONES
+from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, theme
+from torch.testing import assert_close
+
+torch.set_num_threads(1)
+transfer = experiments.get("transfer").recorded()
+
+
+def colour(arm):
+    return theme.colour(arm["shortcut"]) if arm["pretrained"] else theme.NEUTRAL
+
+
+def draw_transfer(frozen):
+    source = Chart(
+        "On CIFAR-10, where it was trained", x="Test error (%)", y="", x_range=(40, 80)
+    )
+    target = Chart("On Fashion-MNIST", x="Test error (%)", y="", x_range=(15, 65))
+    for name, arm in BACKBONES.items():
+        runs = transfer.where(frozen=True, **arm)
+        own = [
+            100 * run.measured["start"]["test_error"] for run in runs if run.measured
+        ]
+        source.row(name, own or [np.nan], colour(arm))
+        target.row(
+            name,
+            100 * transfer.where(frozen=frozen, **arm).best().final("test_error"),
+            colour(arm),
+        )
+    return [source, target]
+
+
+Explorer(
+    draw_transfer,
+    frozen=Choice("Backbone", {"frozen": True, "fine-tuned": False}),
+    caption="Is the order on the right the order on the left? A dot is a seed. Width 8; six epochs on 10,240 grey "
+    "CIFAR-10 images at 16×16, then five on the new task. The random backbone never saw CIFAR-10.",
+)
+
+# %% [markdown]
+# Something does carry over. Frozen, the ResNet-14 gives an error of 31.7% on clothes, where the same
+# network with random weights gives 45.3%. The backbones that did better on CIFAR-10 do better here, in
+# the same order. And degradation is inherited: the 38-layer plain network, which never fitted its own
+# task, gives 56.2%. Its features are *worse than random*, while the ResNet of that depth gives 32.6%.
+# Depth itself has bought nothing, in so short a training.
+#
+# Now let the backbones go on learning. Every error falls, and the differences shrink. The trained
+# ResNet-14 reaches 18.2% and the random one 19.6%, which three seeds cannot tell apart. Only the deep
+# plain network stays far behind, since it is as hard to train on clothes as it was on frogs. So the
+# answer to "do the features transfer?" depends on how you ask.
+#
+# ## Two ways to reuse a network
+#
+# A **linear probe** freezes the backbone, and trains only a new last layer. It asks what the features
+# *are*: can the new classes be separated by a plane? **Fine-tuning** trains everything. It asks what
+# they are worth as a *starting point*, and it can hide a poor backbone by repairing it.
+#
+# A probe is simple enough to write out. Compute the features once, and fit a linear map to the labels
+# by least squares.
+
+
+# %%
+def probe_error(backbone, data):
+    def features(x):
+        pooled = backbone(x).mean((2, 3))
+        return torch.cat([pooled, torch.ones(len(x), 1)], dim=1).double()
+
+    with torch.no_grad():
+        train, test = features(data.train_x), features(data.test_x)
+    targets = torch.eye(10).double()[data.train_y]
+    weights = torch.linalg.lstsq(train, targets, driver="gelsd").solution
+    return ((test @ weights).argmax(1) != data.test_y).float().mean()
+
+
+clothes = datasets.load(datasets.Data("fashion-mnist-sample", size=16, train=1024))
+torch.manual_seed(0)
+untrained = models.cifar_resnet(8, width=8, in_channels=1).eval()
+for name, backbone in {
+    "an untrained ResNet-8": lambda x: untrained.body(untrained.stem(x)),
+    "the raw pixels": lambda x: x.flatten(1)[:, :, None, None],
+}.items():
+    print(f"A probe on {name}: {probe_error(backbone, clothes):.1%}")
+
+# %% [markdown]
+# These are two controls that every transfer result needs, and that most lack. A *random* network is no
+# blank: its convolutions and ReLUs already measure edges and textures of a sort. And on centred
+# pictures of clothes, a probe on the raw pixels is hard to beat. It has 256 numbers to work with, and
+# knows where each one is. Our backbones give it 32, averaged over the whole image.
+#
+# The raw pixels beat every frozen backbone in the opening figure. Keep that in mind whenever a transfer
+# result comes with no such baseline.
+#
+# Least squares is solved exactly, whereas the recorded probes had 160 steps of AdamW. That is hardest
+# on the random backbone, whose features are strongly correlated, so the figure probably overstates the
+# gain from training.
+#
+# One more detail decides whether the random control is fair. A batch norm's running statistics are not
+# weights, but they do belong to the old data, and an untrained network has none at all. So "frozen", in
+# our runs, fixes the weights and lets those statistics follow the new images.
+#
+# > **Predict, then run.** The next cell trains a ResNet-8 on handwritten *digits*, freezes it, and
+# > probes it on clothes. Will it beat a random backbone?
+
+# %%
+for run in experiments.get("transfer").run("live"):
+    name = "trained on digits" if run.config.start else "random"
+    print(f"{name}: {run.score('test_error'):.1%}")
+
+# %% [markdown]
+# Expect a tie. Strokes of a pen have little to teach about sleeves and soles, and pretraining helps
+# only as far as the two tasks share something.
+#
+# ## From labels to boxes
+#
+# A *detector* must say where each object is, as a box, and how sure it is. The one in the ResNet paper
+# is Faster R-CNN (Ren et al., 2015), which has three parts.
+#
+# 1. The **backbone** turns the image into a map of features, once.
+# 2. A **region proposal network** slides over that map. At each place it has a few *anchor* boxes of
+#    fixed shapes, and for each it predicts whether an object is there, and how to move the anchor's
+#    sides to fit.
+# 3. For each of the best few hundred proposals, a **second stage** cuts that region out of the map,
+#    resamples it to a fixed size, names its class, and corrects the box again.
+#
+# The last two only read what the first provides, so backbones can be swapped while the method stays the
+# same.
+#
+# Our objects are the nuclei of [chapter 6](06-unet.ipynb). They have one class and similar sizes, so we
+# need only something like part 2, and no anchors. Our head is one 3×3 layer and an output. At every
+# fourth pixel it predicts the distances to the four sides of the nucleus that the pixel lies in, and a
+# score for how central it is. Many pixels then report the same nucleus, so *non-maximum suppression*
+# goes through the boxes from the best score down, and drops each that overlaps one already kept
+# (exercise 2).
+#
+# The next cell trains that head on the top of the shipped image, over the frozen digit backbone, and
+# tests it on the bottom.
+
+# %%
+run, _ = experiments.get("detection").run("live")
+nuclei = datasets.load_splits("nuclei-sample").test
+image, truth = nuclei.images[0], boxes_of(nuclei.masks[0])
+boxes, scores = detect(run.model(), image)
+print(f"{len(truth)} nuclei, and {len(boxes)} boxes")
+
+# %% [markdown]
+# ### Scoring boxes
+#
+# A box is *right* if its intersection over union (IoU) with a true box reaches some bar, and no
+# better-scored box has claimed that one already. Go down the list in order of score. At each point,
+# *precision* is the share of the boxes so far that are right, and *recall* is the share of the true
+# objects found. *Average precision* (AP) is the area under that curve, after each precision is raised
+# to the best that is reached at any higher recall.
+
+
+# %%
+def precision_and_recall(boxes, truth, bar):
+    """The boxes come in order of score."""
+    overlaps, right = box_iou(boxes, truth), []
+    for row in overlaps:
+        right.append(bool(row.max() >= bar))
+        if right[-1]:
+            overlaps[:, row.argmax()] = -1  # that nucleus is taken
+    found = np.cumsum(right)
+    return found / np.arange(1, len(found) + 1), found / len(truth), right
+
+
+def ap(bar):
+    precision, recall, _ = precision_and_recall(boxes, truth, bar)
+    levels = np.linspace(0, 1, 101)
+    return np.mean([precision[recall >= level].max(initial=0) for level in levels])
+
+
+for bar in (0.5, 0.75):
+    assert_close(ap(bar), average_precision([(boxes, scores)], [truth], bar))
+print("It agrees with skipnb's, which the book's tests hold to COCO's own code.")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+picture = (image / image.quantile(0.995))[:, :, :256]
+
+
+def outlines(chosen):
+    x1, y1, x2, y2 = (chosen[chosen[:, 0] < 256] - 0.5).T
+    gap = torch.full_like(x1, torch.nan)
+    corners = (x1, x2, x2, x1, x1, gap), (y1, y1, y2, y2, y1, gap)
+    return (
+        torch.stack(side, 1).flatten().clamp(-0.5, limit - 0.5)
+        for side, limit in zip(corners, picture.shape[:0:-1], strict=True)
+    )
+
+
+def draw_boxes(bar, least):
+    precision, recall, right = precision_and_recall(boxes, truth, bar)
+    right, shown = torch.tensor(right), scores >= least
+    view = Chart.photograph("The left half of the test strip", picture)
+    view.line(*outlines(truth), "true", theme.NEUTRAL, width=1)
+    view.line(*outlines(boxes[shown & right]), "right", theme.CONCATENATED, width=1.5)
+    view.line(
+        *outlines(boxes[shown & ~right]), "wrong", theme.SCALED, dash="dot", width=1.5
+    )
+    curve = Chart(
+        "The whole strip",
+        x="Recall (%)",
+        y="Precision (%)",
+        x_range=(0, 102),
+        y_range=(0, 104),
+    )
+    curve.line(100 * recall, 100 * precision)
+    last = slice(max(0, int(shown.sum()) - 1), int(shown.sum()))
+    curve.points(
+        100 * recall[last], 100 * precision[last], "the boxes shown", theme.CONCATENATED
+    )
+    return [f"AP at an IoU of {bar}: {ap(bar):.1%}.", view, curve]
+
+
+Explorer(
+    draw_boxes,
+    bar=Slider("IoU needed", (0.5, 0.6, 0.75), 0.5),
+    least=Slider("Lowest score shown", (0.1, 0.25, 0.4), 0.25),
+    caption="The score moves you along the curve, and leaves AP as it is. The bar changes the curve: the same "
+    "boxes turn from right to wrong.",
+)
+
+# %% [markdown]
+# With several classes, the mean of their APs is the *mAP*; with our one class the two are the same.
+# PASCAL VOC reports it at a bar of 0.5, which mostly asks whether objects were *found*. COCO averages
+# it over ten bars from 0.5 to 0.95, which also asks how well they were *outlined*. The second number is
+# always much the smaller, so never compare one with the other.
+#
+# ### Five backbones, one head
+#
+# > **Predict, then look.** The backbones were trained on aeroplanes and frogs, 16 pixels across. Will
+# > that help to find nuclei?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+detection = experiments.get("detection").recorded()
+charts = []
+for title, bars in (("At an IoU of 0.5", slice(1)), ("Over 0.5 to 0.95", slice(None))):
+    charts.append(chart := Chart(title, x="mAP (%)", y=""))
+    for name, arm in BACKBONES.items():
+        precisions = [
+            100 * np.mean(run.measured["boxes"]["ap"][bars])
+            for run in detection.where(**arm)
+        ]
+        chart.row(name, precisions, colour(arm))
+figure(
+    *charts,
+    caption="Higher is better. Frozen backbones; the head gets 512 steps on tiles from 40 DSB 2018 images, and is "
+    "scored on 30 others. The true boxes are those of the masks' connected objects. A dot is a seed.",
+)
+
+# %% [markdown]
+# A little. Training lifts the ResNet-14's mAP from 12.6% to 16.7%, over the ten bars. The comparison
+# most like the paper's sets a deeper residual backbone against a shallower plain one: ResNet-38 scores
+# 17.1% and plain-14 15.5%. In the paper's style, that is a relative gain of 10%. With our three seeds,
+# it is inconclusive.
+#
+# The matched comparison is the clear one. At the same depth of 38, the plain backbone scores 3.1%. A
+# deep plain network that has been trained a little has scrambled its input so thoroughly that even
+# bright blobs are hard to find in its last maps. A residual one, trained or not, still has the image in
+# its stream.
+#
+# ## The paper's 28%
+#
+# Here is what He et al. (2015a) found, with Faster R-CNN and fine-tuned ImageNet backbones.
+#
+# | Test | VGG-16 | ResNet-101 | Gain in points | Relative gain |
+# |---|---|---|---|---|
+# | VOC 2007, mAP at 0.5 | 73.2 | 76.4 | 3.2 | 4% |
+# | VOC 2012, mAP at 0.5 | 70.4 | 73.8 | 3.4 | 5% |
+# | COCO validation, mAP at 0.5 | 41.5 | 48.4 | 6.9 | 17% |
+# | COCO validation, mAP over 0.5 to 0.95 | 21.2 | 27.2 | 6.0 | 28% |
+#
+# The abstract's "28%" is the last cell: 6.0 points, divided by 21.2. It is a large and real gain. It is
+# also the largest of the four ratios, because it has the smallest denominator; the row above gains more
+# points. When you meet a relative gain, ask for the two numbers.
+#
+# And notice what was compared. ResNet-101 differs from VGG-16 in its shortcuts, but also in having six
+# times the layers, batch normalisation, bottlenecks, and a better ImageNet score. The table shows that
+# the *whole backbone* is better. To credit the shortcuts, we need the rung that our plain-38 supplies.
+#
+# ## Paper beside ours
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ledger(
+    claim.judge()
+    for claim in experiments.CLAIMS
+    if claim.experiment.chapter == "12-transfer"
+)
+
+# %% [markdown]
+# ## What the evidence does not show
+#
+# - **That pretraining is worth little.** Ours saw ten thousand tiny grey pictures for six epochs.
+#   ImageNet has a hundred times as many, and a thousand classes that force finer features.
+# - **That residual features are better in kind.** Our deep plain network is worse at its own task. A
+#   fair test of the *kind* of feature would compare two backbones that are equally good there.
+# - **How a real detector would do.** Ours has a frozen backbone, one scale and one class, and the
+#   nuclei are bright blobs on a dark ground.
+#
+# ## The ladder of evidence
+#
+# The case for skip connections rests on three kinds of result, and the book has now tried each. They
+# answer different questions, and it is easy to take one for another.
+#
+# | Kind | Example | It can show | It cannot show |
+# |---|---|---|---|
+# | A matched comparison | plain against residual, all else equal ([chapter 1](01-degradation.ipynb)) | that this change *caused* this difference, under this recipe | that the difference survives another recipe or scale |
+# | A benchmark | 3.57% on ImageNet ([chapter 4](04-bottlenecks.ipynb)) | that a whole system reaches a level, on data that its makers did not choose | which part of the system did it |
+# | A transfer result | the 28% on COCO | that the gain is not peculiar to one data set's labels | what in the backbone brought it about |
+#
+# Going down the table, the result matters more and explains less. The ResNet paper persuaded because it
+# has all three, and they agree.
+#
+# None of them shows *why*. That takes a mechanism, and an experiment that could have refuted it: the
+# gradients that turned out not to vanish in chapter 1, the lesions of [chapter 8](08-paths.ipynb), the
+# harder-trained control of [chapter 9](09-variable-depth.ipynb). And none shows that a design is
+# *necessary*. A failed baseline is a fact about the ways that were tried.
+#
+# Nor can any of them tell you whether the skips in *your* network are doing what you think. That is the
+# last chapter.
+#
+# ## Exercises
+#
+# Worked answers are in the [solutions](../book/solutions/12-transfer.ipynb).
+#
+# **1. Code.** Return the IoU of two boxes, each a list $[x_1, y_1, x_2, y_2]$.
+
+
+# %%
+def box_overlap(a, b):
+    return ...
+
+
+check(box_overlap)
+
+# %% [markdown]
+# **2. Code.** `overlaps` is the matrix of IoUs between boxes that are sorted from the best score down.
+# Return the indices of those that survive non-maximum suppression, where an overlap above `limit` is a
+# clash.
+
+
+# %%
+def survivors(overlaps, limit):
+    return ...
+
+
+check(survivors)
+
+# %% [markdown]
+# **3. Derive.** A square box of side $s$ is predicted at the right size, but $d$ pixels off in both
+# directions. Find the IoU. For a nucleus of 12 pixels, how many of COCO's ten bars does an error of one
+# pixel pass? And for an object of 120?
+#
+# **4. Derive.** A classifier's accuracy goes from 90% to 95%. Give the gain in points, the relative
+# gain in accuracy, and the relative fall in error. Which would you put in an abstract, and which should
+# you?
+#
+# **5. Experiment.** Can a detector raise its AP by adding worthless boxes? Append a thousand random
+# boxes to a list of good ones, first with the lowest scores and then with the highest.
+#
+# ## References
+#
+# The detection results are from He et al. (2015a), Faster R-CNN from Ren et al. (2015), and the
+# averaged mAP from Lin et al. (2014). Our head is a small relative of that of Tian et al. (2019).
+# Details are in the [references](../book/references.md).
