@@ -65,7 +65,7 @@ CLASSIFICATION = Experiment(
     chapter=CHAPTER,
     question="Do features learned on CIFAR-10 carry to clothes, frozen or fine-tuned?",
     grid=_classification,
-    cost={"live": "5 s", "laptop": "10 min"},
+    cost={"live": "5 s", "laptop": "6 min"},
     arms=("frozen", "pretrained", "depth", "shortcut"),
 )
 DETECTION = Experiment(
@@ -73,7 +73,7 @@ DETECTION = Experiment(
     chapter=CHAPTER,
     question="Do they carry to finding nuclei?",
     grid=_detection,
-    cost={"live": "10 s", "laptop": "10 min"},
+    cost={"live": "10 s", "laptop": "6 min"},
     arms=("pretrained", "depth", "shortcut"),
 )
 EXPERIMENTS = (CLASSIFICATION, DETECTION)
