@@ -26,7 +26,7 @@ def _recurrent(scale: str) -> list[Config]:
         options: dict = {"depth": depth, "cell": cell, "embedding": 16}
         options["vocabulary"] = len(alphabet())
         options["width"] = width_for(PARAMETERS, "recurrent_lm", **options)
-        # By chapter 10's rule, so that a time step starts by carrying as much at every depth.
+        # So that a time step starts by carrying about as much at every depth.
         options["gate_bias"] = round(math.log(1 / depth), 1)
         run = Config("recurrent_lm", options, data, replace(recipe, lr=lr), seed=seed)
         runs.append(replace(run, keep_weights=(seed, lr) == (0, 0.02) and depth in (1, 4)))
@@ -149,7 +149,7 @@ CLAIMS = (
         id="warm-up-helps-post-ln",
         experiment=STREAMS,
         statement="At 6 layers, a warm-up lowers post-LN's bits a character.",
-        paper="Vaswani et al. 2017 train their 6-layer post-LN networks with one.",
+        paper="Xiong et al. 2020 analyse why it should.",
         larger=("without", _bits(stream="post-ln", depth=6, ramp_steps=0)),
         smaller=("with", _bits(stream="post-ln", depth=6, ramp_steps=64)),
         unit="ratio",
@@ -163,6 +163,7 @@ CLAIMS = (
         larger=("post-LN", _bits(stream="post-ln", depth=12, ramp_steps=64)),
         smaller=("ReZero", _bits(stream="rezero", depth=12, ramp_steps=0)),
         unit="ratio",
+        note="Our post-LN baseline hardly trained, and pre-LN does as well as ReZero",
     ),
     Claim(
         id="hyper-connections-help",
@@ -183,5 +184,6 @@ CLAIMS = (
         larger=("free", _peak_gain("hyper")),
         smaller=("doubly stochastic", _peak_gain("doubly-stochastic")),
         unit="ratio",
+        note="The second is 1 by construction, so this says only that free matrices amplify",
     ),
 )

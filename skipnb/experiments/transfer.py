@@ -44,7 +44,9 @@ def _on_each_backbone(
 
 def _classification(scale: str) -> list[Config]:
     data = Data("fashion-mnist-sample", size=16, train=1024)
-    runs = _on_each_backbone(scale, "transfer_classifier", data, _ADAM, frozen=True)
+    # A random backbone's features are so correlated that a short run would not fit their probe.
+    probe = replace(_ADAM, epochs=10 if scale == "live" else 25, lr=0.1)
+    runs = _on_each_backbone(scale, "transfer_classifier", data, probe, frozen=True)
     runs = [replace(run, measure=("start",)) if run.start else run for run in runs]
     for lr in [] if scale == "live" else [0.003, 0.01]:
         recipe = replace(_ADAM, lr=lr)
