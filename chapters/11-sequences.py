@@ -13,8 +13,10 @@
 #
 # A recurrent network applies one layer again and again, once for each step of its input. Unrolled, it
 # is as deep as the sequence is long, so it met the problems of depth years before image networks did.
-# The highway gate was borrowed from its solution. Here is the gradient that a recurrent network's last
-# output sends back to each of its inputs.
+# The highway gate was borrowed from its solution. That solution is the *long short-term memory* (LSTM),
+# whose *forget gate* decides how much of the past to keep; the *gated recurrent unit* (GRU) is a
+# simpler relative. Here is the gradient that the last output of each, and of a plain recurrent network
+# (RNN), sends back to the inputs.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
@@ -99,8 +101,8 @@ Explorer(
 # Here $f$, $i$ and $z$ are sigmoid gates, and $g$ is a tanh layer. In the book's terms, the LSTM is a
 # highway layer with independent gates, and the GRU one with coupled gates. Each has a direct route
 # whose gain is the product of its carry gates, about $\sigma(b)^{T-t}$ at the start. That is the dotted
-# line above. The cells do somewhat better than the line, because the gradient also comes back through
-# $g$ and the gates.
+# line above. The cells usually do better than the line, the LSTM often by orders of magnitude, because
+# the gradient also comes back through $g$ and the gates.
 #
 # ## Depth within a step
 #
@@ -111,8 +113,9 @@ Explorer(
 #
 # $$s_l = h_l \odot t_l + s_{l-1} \odot (1 - t_l), \qquad l = 1, \dots, L,$$
 #
-# where $h_l$ is a tanh layer and $t_l$ a sigmoid one, both reading $s_{l-1}$. The step starts from the
-# last step's $s_L$, and only its first layer also reads the input. $L$ is the *recurrence depth*.
+# where $h_l$ is a tanh layer and $t_l$ a sigmoid one (the transform gate, not the time), both reading
+# $s_{l-1}$. The step starts from the last step's $s_L$, and only its first layer also reads the input.
+# $L$ is the *recurrence depth*.
 
 
 # %%
@@ -138,12 +141,13 @@ for tied, depth in ((True, 10), (False, 10)):
     )
 
 # %% [markdown]
-# The tied network is the one that reached a test perplexity of 65.4 on the Penn Treebank. It owes that
-# to two devices besides its depth, and `recurrent_lm` has both. *Tied embeddings* use one matrix to
-# read words in and to score them on the way out, which saves 8.3 million parameters. *Variational
-# dropout* (Gal and Ghahramani, 2016) draws one mask for a whole sequence. A fresh mask at every step
-# would be the dropout on the shortcut that failed in [chapter 3](03-residual-algebra.ipynb): sooner or
-# later, it would hit every unit of the memory.
+# The tied network is the one that reached a test perplexity of 65.4 on the Penn Treebank. (Perplexity
+# is 2 to the power of the bits a word, so lower is better.) It owes that to two devices besides its
+# depth, and `recurrent_lm` has both. *Tied embeddings* use one matrix to read words in and to score
+# them on the way out, which saves 8.3 million parameters. *Variational dropout* (Gal and Ghahramani,
+# 2016) draws one mask for a whole sequence, so that the same thinned network reads all of it. The mask
+# falls on what $h$ and $t$ read, and never on the carried state: that would be the dropout on the
+# shortcut that failed in [chapter 3](03-residual-algebra.ipynb).
 #
 # We model *Moby-Dick* one character at a time, and measure the loss in *bits a character*. Guessing
 # among its 83 characters costs 6.4 bits, and knowing only their frequencies 4.5.
@@ -192,17 +196,19 @@ figure(
 )
 
 # %% [markdown]
-# Neither of the paper's two points appears. Depth does not help: the highway cell needs 2.79 bits at a
-# depth of 1, 2.77 at 2, and 3.15 at 8, where the paper's perplexity falls all the way to a depth of 10.
-# And the gates do not help: at a depth of 8 the ungated cell needs 3.13. The LSTM, at 2.79, ties with
-# the shallow ones.
+# The paper says that depth within a step helps, and that it needs gates. We see neither. Depth does not
+# help: the highway cell needs 2.79 bits at a depth of 1, 2.77 at 2, and 3.15 at 8, where the paper's
+# perplexity falls all the way to a depth of 10. And the gates do not help: at a depth of 8 the ungated
+# cell needs 3.13. The LSTM, at 2.79, ties with the shallow ones.
 #
 # Both failures have a likely cause in our set-up. The training and test curves are nearly the same, so
 # every network is far from fitted, and one that is narrower and deeper has further to go. The paper's
-# networks have 800 times the parameters, and train for many epochs. As for the gates, we gave the
-# ungated cell orthogonal matrices, the strongest start that we know for it, and what there is to learn
-# in 384 steps is spelling, which lies a few characters back. A gradient that dies after ten steps loses
-# nothing here. Gates should pay when there is something distant to remember.
+# networks have 800 times the parameters, and train for many epochs. Nearly all of them preferred our
+# higher rate, so none is well tuned. As for the gates, ours start by carrying only about half of the
+# state each step, far less than the paper's bias of −2 would, and the ungated cell spends its spare
+# parameters on width. Besides, what there is to learn in 384 steps is spelling, which lies a few
+# characters back. A gradient that dies after ten steps loses nothing here. Gates should pay when there
+# is something distant to remember.
 #
 # A tenth of a bit is hard to picture, so here is what the networks write. Each continues the same
 # words, drawing one character at a time.
@@ -238,9 +244,11 @@ table(
 # ## The transformer's residual stream
 #
 # A transformer has no recurrence, and its depth is the ordinary kind again. Each layer has two
-# branches, attention and a small feed-forward network, and each has a shortcut round it. The running
-# sum is called the *residual stream*. What differs between designs is where the layer norm goes, and it
-# is the story of chapters 3 and 7 over again.
+# branches, and each has a shortcut round it. In *attention*, every position takes a weighted average of
+# itself and those before it. The other is a small feed-forward network, applied to each position alone.
+# *Layer norm* (LN) standardises each position's vector over its own channels, with no use of the batch.
+# The running sum is called the *residual stream*. What differs between designs is where the layer norm
+# goes, and it is the story of chapters 3 and 7 over again.
 #
 # | Design | Block | Its counterpart |
 # |---|---|---|
@@ -248,7 +256,7 @@ table(
 # | post-LN | $\mathrm{LN}(x + F(x))$ | batch norm after the addition |
 # | pre-LN | $x + F(\mathrm{LN}(x))$ | pre-activation |
 # | ReZero | $x + \alpha F(x)$, from $\alpha = 0$ | SkipInit |
-# | LayerScale | $x + \lambda \odot F(\mathrm{LN}(x))$, from a small $\lambda$ for each channel | a constant 0.1, learned |
+# | LayerScale | $x + \lambda \odot F(\mathrm{LN}(x))$, from a small $\lambda$ for each channel | a branch scaled by 0.1, but learned |
 
 
 # %%
@@ -272,10 +280,10 @@ print("At the start of training, all five agree with skipnb's.")
 
 # %% [markdown]
 # The original transformer (Vaswani et al., 2017) is post-LN. Its norm sits *on* the shortcut. If a
-# branch has $r$ times the size of the stream, the norm divides their sum by $\sqrt{1 + r^2}$, so after
-# $n$ blocks the direct route is $(1 + r^2)^{-n/2}$. That is a scaled shortcut, and it worsens as
-# training makes the branches grow. Such networks are given a *warm-up*, a learning rate that starts
-# near zero, which keeps the early steps from inflating $r$.
+# branch has $r$ times the size of the stream, and is uncorrelated with it, the norm divides their sum
+# by $\sqrt{1 + r^2}$, so after $k$ blocks the direct route is $(1 + r^2)^{-k/2}$. That is a scaled
+# shortcut, and it worsens as training makes the branches grow. A *warm-up*, a learning rate that starts
+# near zero, may help by keeping the early steps from inflating $r$.
 #
 # Attention adds a danger of its own. It *averages* over positions, and without a shortcut repeated
 # averaging makes every position alike (exercise 5).
@@ -334,9 +342,9 @@ Explorer(
 #
 # Now add the warm-up. It takes the six-layer post-LN network from 4.13 bits to 3.62, though the seeds
 # without it vary too much for a firm verdict. At twelve layers it is not enough, at this rate. For the
-# other designs it is at best no help, since it spends a third of the run on small steps. Pre-LN's
-# advantage, then, is not that it reaches a better model. It is that it is hard to break, which counts
-# for a great deal when a run costs a month.
+# other designs it is at best no help, since it spends a third of the run on small steps. In these short
+# runs, then, pre-LN is no better than a post-LN network that trains. Its advantage is that it is hard
+# to break, which counts for a great deal when a run costs a month.
 #
 # ## A wider stream
 #
@@ -347,15 +355,18 @@ Explorer(
 #
 # $$X' = H_\text{res}\,X + H_\text{post}^\top\,F(H_\text{pre}\,X).$$
 #
-# With $H_\text{res} = I$ this starts as an ordinary residual network. But a learned shortcut is a
-# projection, and the direct route is now the *product* of all the $H_\text{res}$. Call its largest
-# absolute row sum the *composite gain*: the most by which it can multiply a signal. In a network of 27
-# billion parameters, Xie et al. (2025) saw that reach about 3,000.
+# With $H_\text{res} = I$, a $H_\text{post}$ of ones, and a $H_\text{pre}$ that picks one stream, this
+# starts as an ordinary residual network. But a learned shortcut is a projection, and the direct route
+# is now the *product* of all the $H_\text{res}$. Call its largest absolute row sum the *composite
+# gain*: the most by which it can multiply a signal. In a network of 27 billion parameters, Xie et al.
+# (2025) saw that reach about 3,000.
 #
 # Their repair is to make each $H_\text{res}$ *doubly stochastic*: no negative entries, and every row
 # and column summing to 1. Each new stream is then a weighted average of the old ones. A product of such
-# matrices is another (exercise 4), so the gain is 1 at any depth. To get one, exponentiate any matrix,
-# and divide by the column sums and the row sums in turn. This is Sinkhorn's iteration.
+# matrices is another (exercise 4), so the gain is 1 at any depth. To get near one, exponentiate any
+# matrix, and divide by the column sums and the row sums in turn. This is Sinkhorn's iteration. Twenty
+# rounds are only approximate, and Xie et al. measure gains of up to 1.6. Our last division is by rows,
+# so ours is 1 by construction.
 
 
 # %%
@@ -426,12 +437,12 @@ figure(
 )
 
 # %% [markdown]
-# The instability is there in miniature. After only 288 steps and sixteen blocks, the free matrices have
-# a peak gain of 6.5, growing with depth, while the constrained ones stay at 1, as they must. The
-# benefit is not visible: all three need 3.37 to 3.39 bits. The paper's gains are in models of billions
-# of parameters, and we would not expect to see them here. But notice the direction in which the field
-# moved within a year: it let the shortcut be learned, met the product of matrices of chapter 3, and
-# constrained the shortcut until it could not do harm.
+# The amplification is there in miniature, though here it does no harm. After only 288 steps and sixteen
+# blocks, the free matrices have a peak gain of 6.5 on average, growing with depth. The benefit is not
+# visible: all three need 3.37 to 3.39 bits. The paper's gains are in models of billions of parameters,
+# and we would not expect to see them here. But notice the direction in which the field moved in little
+# over a year: it let the shortcut be learned, met the product of matrices of chapter 3, and constrained
+# the shortcut until it could not amplify.
 #
 # ## Paper beside ours
 
@@ -446,8 +457,8 @@ ledger(
 # ## What the evidence does not show
 #
 # - **Which design is best when trained to the end.** Our runs last a few hundred steps, so they reward
-#   whatever learns fastest at first. Published models of English reach about 1.3 bits a character; ours
-#   are near 3.
+#   whatever learns fastest at first. Zilly et al. reach 1.27 bits a character, on other text; ours are
+#   near 3.
 # - **That post-LN cannot be trained deep.** We gave every transformer one learning rate, and a high
 #   one. The figure shows which designs tolerate it.
 # - **Anything about long memory.** Our windows are 32 characters or fewer. The opening figure shows
@@ -487,9 +498,9 @@ check(tied_parameters)
 # the affine maps in each. (A GRU has a *reset* gate besides $z$, and an LSTM an *output* gate besides
 # $f$ and $i$.)
 #
-# **4. Derive.** Show that the product of two doubly stochastic matrices is doubly stochastic. If all
-# their entries are positive, what does a long product tend to, and what does that do to the $n$
-# streams?
+# **4. Derive.** Show that the product of two doubly stochastic matrices is doubly stochastic. If every
+# entry of every factor is at least some fixed $\epsilon > 0$, what does a long product tend to, and
+# what does that do to the $n$ streams?
 #
 # **5. Experiment.** Pass some text through untrained 12-layer transformers with the streams `"none"`
 # and `"pre-ln"`. After each block, measure how much the positions differ from their mean, as a share of

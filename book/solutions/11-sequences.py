@@ -62,10 +62,10 @@ check(tied_parameters)
 # $A\mathbf{1} = \mathbf{1}$ and $\mathbf{1}^\top A = \mathbf{1}^\top$. Then
 # $AB\mathbf{1} = A\mathbf{1} = \mathbf{1}$, likewise on the left, and no entry of $AB$ is negative.
 #
-# Each positive matrix shrinks the gap between the largest stream and the smallest, so a long product
-# tends to the matrix whose entries are all $1/n$. The streams' *mean* has a perfect identity shortcut.
-# Their *differences* have a scaled one, and fade. So the design keeps one ordinary residual stream for
-# the long haul, and adds $n - 1$ short-term memories.
+# Each such matrix multiplies the gap between the largest stream and the smallest by at most
+# $1 - n\epsilon$, so a long product tends to the matrix whose entries are all $1/n$. The streams'
+# *mean* has a perfect identity shortcut. Their *differences* have a scaled one, and fade. So the design
+# keeps one ordinary residual stream for the long haul, and adds $n - 1$ short-term memories.
 #
 # ## 5. Every position alike
 
@@ -83,4 +83,5 @@ for stream in ("none", "pre-ln"):
 # %% [markdown]
 # Without shortcuts, the differences between positions shrink with every layer, until less than a
 # thousandth is left. The classifier then sees almost the same vector wherever it looks, and the best
-# that it can do is to predict the letters' frequencies. That is the flat line at 4.5 bits.
+# that it can do is to predict the letters' frequencies. That is a likely cause of the flat line at 4.5
+# bits.
