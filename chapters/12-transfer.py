@@ -12,9 +12,9 @@
 # **Do the features carry to other tasks?**
 #
 # The ResNet paper ends with a result of a different kind. The authors took an object detector, swapped
-# the network inside it for theirs, and it became much better. That, more than any ImageNet score, is
-# why "a ResNet backbone" became the default in all of computer vision. It suggests that the network had
-# learned something about *images*, and not just about a thousand labels.
+# the network inside it for theirs, and it became much better. That helped to make "a ResNet backbone"
+# the default in computer vision. It suggests that the network had learned something about *images*, and
+# not just about a thousand labels.
 #
 # We trained four small networks on CIFAR-10, cut off their classifiers, and kept the rest, the
 # *backbone*. Here is what each is worth on a task that it has never seen: Fashion-MNIST, with only
@@ -28,6 +28,7 @@ from skipnb.detection import average_precision, box_iou, boxes_of, detect
 from skipnb.exercises import check
 from skipnb.experiments.transfer import BACKBONES
 from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, theme
+from torch import nn
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
@@ -61,15 +62,15 @@ Explorer(
     draw_transfer,
     frozen=Choice("Backbone", {"frozen": True, "fine-tuned": False}),
     caption="Is the order on the right the order on the left? A dot is a seed. Width 8; six epochs on 10,240 grey "
-    "CIFAR-10 images at 16×16, then five on the new task. The random backbone never saw CIFAR-10.",
+    "CIFAR-10 images at 16×16, then 25 for a probe, or five of fine-tuning at the better of two rates. The random backbone never saw CIFAR-10.",
 )
 
 # %% [markdown]
-# Something does carry over. Frozen, the ResNet-14 gives an error of 31.7% on clothes, where the same
-# network with random weights gives 45.3%. The backbones that did better on CIFAR-10 do better here, in
+# Something does carry over. Frozen, the ResNet-14 gives an error of 30.2% on clothes, where the same
+# network with random weights gives 44.8%. The backbones that did better on CIFAR-10 do better here, in
 # the same order. And degradation is inherited: the 38-layer plain network, which never fitted its own
-# task, gives 56.2%. Its features are *worse than random*, while the ResNet of that depth gives 32.6%.
-# Depth itself has bought nothing, in so short a training.
+# task, gives 52.7%. Its features are worse than an *untrained* ResNet's, while the ResNet of that depth
+# gives 31.7%. Depth itself has bought nothing, in so short a training.
 #
 # Now let the backbones go on learning. Every error falls, and the differences shrink. The trained
 # ResNet-14 reaches 18.2% and the random one 19.6%, which three seeds cannot tell apart. Only the deep
@@ -101,29 +102,29 @@ def probe_error(backbone, data):
 
 clothes = datasets.load(datasets.Data("fashion-mnist-sample", size=16, train=1024))
 torch.manual_seed(0)
-untrained = models.cifar_resnet(8, width=8, in_channels=1).eval()
-for name, backbone in {
-    "an untrained ResNet-8": lambda x: untrained.body(untrained.stem(x)),
-    "the raw pixels": lambda x: x.flatten(1)[:, :, None, None],
-}.items():
-    print(f"A probe on {name}: {probe_error(backbone, clothes):.1%}")
+network = models.cifar_resnet(8, width=8, in_channels=1)
+untrained = nn.Sequential(network.stem, network.body).eval()
+print(f"An untrained ResNet-8: {probe_error(untrained, clothes):.1%}")
+torch.optim.swa_utils.update_bn(clothes.train_x.split(256), untrained)
+print(f"With batch statistics from the clothes: {probe_error(untrained, clothes):.1%}")
+pixels = nn.Sequential(nn.Flatten(), nn.Unflatten(1, (-1, 1, 1)))
+print(f"The raw pixels: {probe_error(pixels, clothes):.1%}")
 
 # %% [markdown]
-# These are two controls that every transfer result needs, and that most lack. A *random* network is no
-# blank: its convolutions and ReLUs already measure edges and textures of a sort. And on centred
-# pictures of clothes, a probe on the raw pixels is hard to beat. It has 256 numbers to work with, and
-# knows where each one is. Our backbones give it 32, averaged over the whole image.
+# These are two controls that every transfer result needs. A *random* network is no blank: its
+# convolutions and ReLUs already measure edges and textures of a sort. And on centred pictures of
+# clothes, a probe on the raw pixels is hard to beat. It has 256 numbers to work with, and knows where
+# each one is. Our backbones give it 32, averaged over the whole image.
 #
 # The raw pixels beat every frozen backbone in the opening figure. Keep that in mind whenever a transfer
 # result comes with no such baseline.
 #
-# Least squares is solved exactly, whereas the recorded probes had 160 steps of AdamW. That is hardest
-# on the random backbone, whose features are strongly correlated, so the figure probably overstates the
-# gain from training.
-#
-# One more detail decides whether the random control is fair. A batch norm's running statistics are not
-# weights, but they do belong to the old data, and an untrained network has none at all. So "frozen", in
-# our runs, fixes the weights and lets those statistics follow the new images.
+# The first two lines show how much a control can depend on a detail. A batch norm's running statistics
+# are not weights, but they belong to the old data, and an untrained network has none. In our recorded
+# runs, "frozen" fixes the weights and lets the statistics follow the new images, for every backbone
+# alike. For this random network, that turns out to be the *worse* choice, by about ten points. So the
+# gain from training in the opening figure is against one random control, and a better one might leave
+# only a third of it.
 #
 # > **Predict, then run.** The next cell trains a ResNet-8 on handwritten *digits*, freezes it, and
 # > probes it on clothes. Will it beat a random backbone?
@@ -134,8 +135,8 @@ for run in experiments.get("transfer").run("live"):
     print(f"{name}: {run.score('test_error'):.1%}")
 
 # %% [markdown]
-# Expect a tie. Strokes of a pen have little to teach about sleeves and soles, and pretraining helps
-# only as far as the two tasks share something.
+# One seed settles nothing, but expect a gain of a few points, less than CIFAR-10 gave. Strokes of a pen
+# may have less to teach about sleeves and soles than photographs do.
 #
 # ## From labels to boxes
 #
@@ -251,7 +252,7 @@ Explorer(
 # With several classes, the mean of their APs is the *mAP*; with our one class the two are the same.
 # PASCAL VOC reports it at a bar of 0.5, which mostly asks whether objects were *found*. COCO averages
 # it over ten bars from 0.5 to 0.95, which also asks how well they were *outlined*. The second number is
-# always much the smaller, so never compare one with the other.
+# never the larger, and usually much smaller, so never compare one with the other.
 #
 # ### Five backbones, one head
 #
@@ -281,10 +282,9 @@ figure(
 # 17.1% and plain-14 15.5%. In the paper's style, that is a relative gain of 10%. With our three seeds,
 # it is inconclusive.
 #
-# The matched comparison is the clear one. At the same depth of 38, the plain backbone scores 3.1%. A
-# deep plain network that has been trained a little has scrambled its input so thoroughly that even
-# bright blobs are hard to find in its last maps. A residual one, trained or not, still has the image in
-# its stream.
+# The matched comparison is the clear one. At the same depth of 38, the plain backbone scores 3.1%.
+# Probably 38 barely trained plain layers scramble the image, while shortcuts keep some of it. At 14
+# layers, where the plain network trains, the gap is about a point.
 #
 # ## The paper's 28%
 #
@@ -303,7 +303,8 @@ figure(
 #
 # And notice what was compared. ResNet-101 differs from VGG-16 in its shortcuts, but also in having six
 # times the layers, batch normalisation, bottlenecks, and a better ImageNet score. The table shows that
-# the *whole backbone* is better. To credit the shortcuts, we need the rung that our plain-38 supplies.
+# the *whole backbone* is better. To credit the shortcuts, we need a plain network of equal depth, like
+# our plain-38.
 #
 # ## Paper beside ours
 
@@ -319,20 +320,21 @@ ledger(
 #
 # - **That pretraining is worth little.** Ours saw ten thousand tiny grey pictures for six epochs.
 #   ImageNet has a hundred times as many, and a thousand classes that force finer features.
-# - **That residual features are better in kind.** Our deep plain network is worse at its own task. A
-#   fair test of the *kind* of feature would compare two backbones that are equally good there.
+# - **That residual features are better in kind.** Plain-14 and ResNet-38 nearly tie on CIFAR-10, yet
+#   differ on clothes. That is a hint, but they also differ in depth, and in how well they fitted their
+#   training set.
 # - **How a real detector would do.** Ours has a frozen backbone, one scale and one class, and the
 #   nuclei are bright blobs on a dark ground.
 #
 # ## The ladder of evidence
 #
-# The case for skip connections rests on three kinds of result, and the book has now tried each. They
+# The case for skip connections rests on three kinds of result, and the book has now met each. They
 # answer different questions, and it is easy to take one for another.
 #
 # | Kind | Example | It can show | It cannot show |
 # |---|---|---|---|
 # | A matched comparison | plain against residual, all else equal ([chapter 1](01-degradation.ipynb)) | that this change *caused* this difference, under this recipe | that the difference survives another recipe or scale |
-# | A benchmark | 3.57% on ImageNet ([chapter 4](04-bottlenecks.ipynb)) | that a whole system reaches a level, on data that its makers did not choose | which part of the system did it |
+# | A benchmark | 3.57% top-5 error on ImageNet, by an ensemble of six ([chapter 4](04-bottlenecks.ipynb)) | that a whole system reaches a level, on data that its makers did not choose | which part of the system did it |
 # | A transfer result | the 28% on COCO | that the gain is not peculiar to one data set's labels | what in the backbone brought it about |
 #
 # Going down the table, the result matters more and explains less. The ResNet paper persuaded because it

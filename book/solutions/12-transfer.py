@@ -83,6 +83,7 @@ for name, score in (("lowest", 0.0), ("highest", 2.0)):
     print(f"with junk scored {name}: {average_precision([found], [truth]):.1%}")
 
 # %% [markdown]
-# At the end of the list, junk cannot lower AP, and a lucky hit raises it. That is why detectors are
-# evaluated with a very low score threshold, and why COCO caps the boxes for each image. AP measures a
-# *ranking*. It does not tell you what threshold to use, or how many false alarms you will then have.
+# At the head of the list, junk wrecks the precision at every recall. At the end, it cannot lower AP,
+# and a lucky hit raises it. That is why detectors are evaluated with a very low score threshold, and
+# why COCO caps the boxes for each image. AP measures a *ranking*. It does not tell you what threshold
+# to use, or how many false alarms you will then have.

@@ -63,7 +63,7 @@ def audit(
 
     skips, uses = [], Counter(merge.module for merge in merges)
     seen: Counter[str] = Counter()
-    with progress_bar("cutting", len(merges), show=cuts, unit="skip", delay=3, leave=False) as bar:
+    with progress_bar("cutting", len(merges), show=cuts and len(merges) > 20, unit="skip") as bar:
         for merge, share in zip(merges, shares, strict=True):
             seen[merge.module] += 1
             name = merge.module + (f" #{seen[merge.module]}" if uses[merge.module] > 1 else "")

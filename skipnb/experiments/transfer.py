@@ -44,7 +44,6 @@ def _on_each_backbone(
 
 def _classification(scale: str) -> list[Config]:
     data = Data("fashion-mnist-sample", size=16, train=1024)
-    # A random backbone's features are so correlated that a short run would not fit their probe.
     probe = replace(_ADAM, epochs=10 if scale == "live" else 25, lr=0.1)
     runs = _on_each_backbone(scale, "transfer_classifier", data, probe, frozen=True)
     runs = [replace(run, measure=("start",)) if run.start else run for run in runs]
@@ -102,6 +101,7 @@ CLAIMS = (
         paper="Not tested by He et al. 2015a.",
         larger=("random", _error("random ResNet-14", True)),
         smaller=("trained", _error("ResNet-14", True)),
+        note="A random backbone may do much better if its batch statistics are left alone",
     ),
     Claim(
         id="residual-features-transfer-better",

@@ -25,8 +25,7 @@ def transfer_classifier(
 ) -> Network:
     """A linear classifier of the standardised, pooled features.
 
-    `frozen` fixes the backbone's weights. Its batch norms' statistics still follow the new data,
-    without which an untrained backbone would be an unfair control.
+    `frozen` fixes the backbone's weights. Its batch norms' statistics still follow the new data.
     """
     require_counts(num_classes=num_classes)
     backbone = cifar_resnet(depth, shortcut=shortcut, width=width, in_channels=in_channels)
