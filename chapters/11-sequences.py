@@ -199,7 +199,7 @@ figure(
 # The paper says that depth within a step helps, and that it needs gates. We see neither. Depth does not
 # help: the highway cell needs 2.79 bits at a depth of 1, 2.77 at 2, and 3.15 at 8, where the paper's
 # perplexity falls all the way to a depth of 10. And the gates do not help: at a depth of 8 the ungated
-# cell needs 3.13. The LSTM, at 2.79, ties with the shallow ones.
+# cell needs 3.12. The LSTM, at 2.79, ties with the shallow ones.
 #
 # Both failures have a likely cause in our set-up. The training and test curves are nearly the same, so
 # every network is far from fitted, and one that is narrower and deeper has further to go. The paper's
@@ -340,7 +340,7 @@ Explorer(
 # is no better than having no skips: 4.47 bits, against pre-LN's 3.57. The three designs with a clean
 # shortcut are indifferent to depth. They gain nothing from it either, in so short a run.
 #
-# Now add the warm-up. It takes the six-layer post-LN network from 4.13 bits to 3.62, though the seeds
+# Now add the warm-up. It takes the six-layer post-LN network from 4.12 bits to 3.62, though the seeds
 # without it vary too much for a firm verdict. At twelve layers it is not enough, at this rate. For the
 # other designs it is at best no help, since it spends a third of the run on small steps. In these short
 # runs, then, pre-LN is no better than a post-LN network that trains. Its advantage is that it is hard
