@@ -44,7 +44,8 @@ def install() -> None:
     VENV.mkdir(exist_ok=True)
     STARTED.touch()
     STAMP.unlink(missing_ok=True)
-    pip = [str(PYTHON), "-m", "pip", "install", "-c", "constraints.txt", "-e", ".[dask,hub,site,test]"]
+    everything = ".[dask,hub,site,test]"
+    pip = [str(PYTHON), "-m", "pip", "install", "-c", "constraints.txt", "-e", everything]
     if subprocess.call([base_python, "-m", "venv", str(VENV)]):
         sys.exit("Python could not create .venv. On Debian or Ubuntu, install python3-venv.")
     if subprocess.call(pip, cwd=ROOT):

@@ -99,7 +99,7 @@ def test_a_shut_gate_copies_and_an_open_one_transforms():
         (lambda: models.cifar_resnet(20, shortcut="a"), "Choose from 'A'"),
         (lambda: models.highway_mlp(0), "depth"),
         (lambda: models.plain_mlp(3, width=-1), "width"),
-        (lambda: models.plain_mlp(3, activation="gelu"), "activation"),
+        (lambda: models.plain_mlp(3, activation="swish"), "activation"),
         (lambda: models.highway_convnet(widths=(4,)), "one width and one layer count"),
     ],
 )
