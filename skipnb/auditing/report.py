@@ -148,12 +148,15 @@ class Report:
 
         sizes = {"branch": "branch_size", "shortcut": "shortcut_size"}
         shares = {"branch": "branch_gradient", "shortcut": "shortcut_gradient"}
+        found = [getattr(skip, name) for skip in self.skips for name in sizes.values()]
+        decades = [math.log10(size) for size in found if 0 < size < math.inf] or [0]
+        span = 10 ** math.floor(min(decades) - 0.5), 10 ** math.ceil(max(decades) + 0.5)
         charts = [
-            chart("Forward", "Root mean square", sizes, log="y"),
+            chart("Forward", "Root mean square", sizes, log="y", y_range=span),
             chart("Backward", "Share of the gradient", shares, y_range=(-0.03, 1.03)),
         ]
         if any(skip.gate is not None for skip in self.skips):
-            charts.append(chart("Gates", "Mean opening", {"branch": "gate"}, log="y"))
+            charts.append(chart("Gates", "Mean opening", {"branch": "gate"}, y_range=(-0.03, 1.03)))
         if self.skips[0].branch_cut is not None:
             y = "Relative change in the output" if self.metric is None else "Change in the metric"
             cuts = {"branch cut": "branch_cut", "shortcut cut": "shortcut_cut"}
