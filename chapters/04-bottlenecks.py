@@ -367,7 +367,7 @@ def seconds(network):
     for tensor in network.state_dict().values():
         tensor.zero_()  # the values do not affect the time
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.perf_counter()
         network(torch.zeros(IMAGE))
         times.append(time.perf_counter() - start)
@@ -394,7 +394,7 @@ figure(
         for a, b in (("ResNet-152", "VGG-19"), ("ResNet-50", "ResNet-34"))
     ),
     chart,
-    caption="Measured when this cell ran, best of three; another machine, or a busy one, will differ. A "
+    caption="Measured when this cell ran, best of two; another machine, or a busy one, will differ. A "
     "point above the dotted line pays more time for each multiply-add than VGG-19 does.",
 )
 

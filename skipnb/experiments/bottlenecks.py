@@ -26,7 +26,7 @@ def augmented_run(scale: str, model: str, options: dict[str, Any], seed: int) ->
     if scale == "laptop":
         data = Data("cifar10", train=20_000, test=2500, size=16)
         return Config(model, options, data, replace(_RECIPE, epochs=5), seed=seed)
-    data = Data("fashion-mnist-sample", size=16, train=2048, test=512)
+    data = Data("fashion-mnist-sample", size=16, train=2048, test=256)
     return Config(model, options | {"in_channels": 1}, data, _RECIPE, seed=seed)
 
 
