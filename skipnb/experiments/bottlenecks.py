@@ -10,7 +10,7 @@ import numpy as np
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, Quantity
 from skipnb.experiments.degradation import PAPER_RECIPE, SHORT_RECIPE
-from skipnb.experiments.experiment import Experiment
+from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Records
 
 CHAPTER = "04-bottlenecks"
@@ -33,7 +33,7 @@ def augmented_run(scale: str, model: str, options: dict[str, Any], seed: int) ->
 def _grid(scale: str) -> list[Config]:
     blocks = {"live": [2], "laptop": (2, 4, 6), "paper": (3, 9, 18)}[scale]
     runs = []
-    for n, block, seed in product(blocks, LAYERS, range(1 if scale == "live" else 3)):
+    for n, block, seed in product(blocks, LAYERS, seeds(scale)):
         options = {"depth": 3 * LAYERS[block] * n + 2, "block": block}
         options["width"] = 16 if scale == "paper" else 8
         runs.append(augmented_run(scale, "preact_resnet", options, seed))

@@ -8,7 +8,7 @@ import numpy as np
 
 from skipnb.experiments.bottlenecks import augmented_run
 from skipnb.experiments.claims import Claim, Quantity
-from skipnb.experiments.experiment import Experiment
+from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Records
 
 CHAPTER = "05-densenet"
@@ -34,13 +34,12 @@ def _comparison(scale: str) -> list[Config]:
     if scale != "live":  # a ResNet may do better to spend on width than on depth
         base = _options(scale, RESIDUAL, _DEPTHS[scale][RESIDUAL][1])
         arms += [(RESIDUAL, base | {"width": base["width"] * halves // 2}) for halves in (3, 4)]
-    seeds = range(1 if scale == "live" else 5)
-    return [augmented_run(scale, m, o, seed) for (m, o), seed in product(arms, seeds)]
+    return [augmented_run(scale, m, o, seed) for (m, o), seed in product(arms, seeds(scale, 5))]
 
 
 def _reuse(scale: str) -> list[Config]:
     options = _options(scale, DENSE, {"live": 10, "laptop": 22, "paper": 40}[scale]) | {"bc": False}
-    runs = (augmented_run(scale, DENSE, options, s) for s in range(1 if scale == "live" else 3))
+    runs = (augmented_run(scale, DENSE, options, s) for s in seeds(scale))
     return [replace(run, measure=("reuse",)) for run in runs]
 
 

@@ -141,15 +141,13 @@ def _deep(metric: str, name: str, batch_norm: bool) -> Quantity:
     return final(metric, depth=40, batch_norm=batch_norm, **MERGES[name])
 
 
-def _transferred(choose: str) -> Quantity:
+def _transferred(*, by_rule: bool) -> Quantity:
     """Mean test error at 96 layers over the activations, by the rule or by a search."""
 
     def error(runs: Records) -> float:
-        ruled = round(bias_constant(BIAS_FIT.recorded()) - math.log(96))
-        chosen = {"rule": {"gate_bias": ruled}, "search": {}}[choose]
-        errors = (
-            final("test_error", depth=96, activation=a, **chosen) for a in runs.values("activation")
-        )
+        if by_rule:
+            runs = runs.where(gate_bias=round(bias_constant(BIAS_FIT.recorded()) - math.log(96)))
+        errors = (final("test_error", depth=96, activation=a) for a in runs.values("activation"))
         return float(np.mean([of(runs) for of in errors]))
 
     return error
@@ -212,8 +210,8 @@ CLAIMS = (
         statement="On Fashion-MNIST at 96 layers, over three activations, the rule fitted on MNIST "
         "costs less than one point of test error against a search of eight biases.",
         paper="Not tested.",
-        larger=("search", _transferred("search")),
-        smaller=("rule", _transferred("rule")),
+        larger=("search", _transferred(by_rule=False)),
+        smaller=("rule", _transferred(by_rule=True)),
         margin=-1,
         note="The way of fitting the rule was chosen after seeing MNIST, and before seeing this",
     ),

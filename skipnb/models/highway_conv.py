@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from torch import nn
 
-from skipnb.errors import OptionError, require_counts
+from skipnb.errors import require_counts
 from skipnb.models.blocks import Block, Gate, Network
+from skipnb.models.layers import require_stages
 
 
 def highway_convnet(
@@ -24,10 +25,8 @@ def highway_convnet(
     A stage is one plain convolution, which changes the width, then its `layers` highway layers.
     `gated=False` leaves the gates and shortcuts out.
     """
-    if len(widths) != len(layers) or not widths:
-        raise OptionError(f"Give one width and one layer count a stage, not {widths} and {layers}.")
-    require_counts(widths=min(widths), layers=min(layers), features=features)
-    require_counts(in_channels=in_channels, num_classes=num_classes)
+    require_stages(widths, layers)
+    require_counts(features=features, in_channels=in_channels, num_classes=num_classes)
 
     def layer(width: int) -> Block:
         branch = _conv_relu(width, width, 3)

@@ -1,6 +1,6 @@
 """Pieces that the families share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from torch import nn
 
@@ -45,6 +45,12 @@ def imagenet_stem(outputs: int) -> nn.Sequential:
 
 def classifier(channels: int, num_classes: int) -> nn.Sequential:
     return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, num_classes))
+
+
+def require_stages(widths: Sequence[int], layers: Sequence[int]) -> None:
+    if len(widths) != len(layers) or not widths:
+        raise OptionError(f"Give one width and one layer count a stage, not {widths} and {layers}.")
+    require_counts(widths=min(widths), layers=min(layers))
 
 
 def blocks_per_stage(depth: int, step: int, others: int) -> int:

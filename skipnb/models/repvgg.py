@@ -10,7 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from skipnb.errors import OptionError, require_counts
 from skipnb.models.blocks import Block, Network
-from skipnb.models.layers import classifier, conv_bn
+from skipnb.models.layers import classifier, conv_bn, require_stages
 
 
 class Sum(nn.ModuleList):
@@ -34,10 +34,8 @@ def repvgg(
 
     Each stage opens with a stride of 2, and BN(x) is there only where the shape stays the same.
     """
-    if len(widths) != len(layers) or not widths:
-        raise OptionError(f"Give one width and one layer count a stage, not {widths} and {layers}.")
-    require_counts(widths=min(widths), layers=min(layers), first_stride=first_stride)
-    require_counts(in_channels=in_channels, num_classes=num_classes)
+    require_stages(widths, layers)
+    require_counts(first_stride=first_stride, in_channels=in_channels, num_classes=num_classes)
     body, inputs = [], in_channels
     for stage, (count, outputs) in enumerate(zip(layers, widths, strict=True)):
         for stride in [2 if stage else first_stride] + [1] * (count - 1):
@@ -58,7 +56,7 @@ def merge_branches(model: Network) -> Network:
     for block in copy.deepcopy(model.body):
         if not isinstance(block, Block) or not _is_repvgg(block):
             raise OptionError("Only the layers of an unmerged repvgg can be merged.")
-        layer, norm = block.branch.children()
+        layer, _ = block.branch.children()
         routes = [] if block.shortcut is None else block.shortcut.children()
         kernels, biases = zip(
             *(_folded(*r.children()) for r in [block.branch, *routes]), strict=True
