@@ -65,7 +65,7 @@ def unet(model="unet"):
     return Config(model, options, Data("nuclei-sample"), recipe)
 
 
-def trainer(*configs, device=CPU, dtype=None):
+def trainer(*configs, device=CPU, dtype=torch.float32):
     models, recipes = [c.build() for c in configs], [c.recipe for c in configs]
     data = (load_splits if configs[0].data.has_masks else load)(configs[0].data)
     task = task_for(data, models[0], recipes[0], device)

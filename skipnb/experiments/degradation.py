@@ -15,12 +15,21 @@ PAPER_RECIPE = Recipe(
     steps=64_000, weight_decay=1e-4, schedule="steps", milestones=(0.5, 0.75), augment=True
 )
 SHORT_RECIPE = Recipe(epochs=15, weight_decay=1e-4, schedule="one-cycle")
+REFERENCE_RECIPE = Recipe(
+    epochs=24, nesterov=True, weight_decay=5e-4, schedule="one-cycle", augment=True
+)
 
 
 def paper_size(depth: int, shortcut: str, seed: int) -> Config:
     recipe = replace(PAPER_RECIPE, warmup_steps=400 if depth >= 110 else 0)
     options = {"depth": depth, "shortcut": shortcut}
     return Config("cifar_resnet", options, Data("cifar10"), recipe, seed=seed, measure=("flow",))
+
+
+def reference_size(depth: int, shortcut: str, seed: int) -> Config:
+    """The paper's network on all of CIFAR-10, at half the side and a seventh of the steps."""
+    options, data = {"depth": depth, "shortcut": shortcut}, Data("cifar10", size=16)
+    return Config("cifar_resnet", options, data, REFERENCE_RECIPE, seed=seed, measure=("flow",))
 
 
 def _laptop_size(depth: int, shortcut: str, seed: int) -> Config:
@@ -42,6 +51,8 @@ def _degradation(scale: str) -> list[Config]:
         return [replace(live_size(*arm), keep_weights=True) for arm in grid]
     if scale == "laptop":
         return [_laptop_size(*run) for run in product((8, 20, 32, 56), ("none", "A"), range(3))]
+    if scale == "reference":
+        return [reference_size(*run) for run in product((8, 20, 56), ("none", "A"), range(5))]
     return [paper_size(*run) for run in product((20, 32, 44, 56, 110), ("none", "A"), range(3))]
 
 
@@ -67,7 +78,7 @@ DEGRADATION = Experiment(
     chapter=CHAPTER,
     question="Do deeper plain networks fit worse, and do shortcuts mend it?",
     grid=_degradation,
-    cost={"live": "15 s", "laptop": "35 min", "paper": "hours"},
+    cost={"live": "15 s", "laptop": "35 min", "reference": "6 hours", "paper": "hours"},
     arms=("shortcut", "depth"),
 )
 CONTROLS = Experiment(

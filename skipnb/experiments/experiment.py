@@ -16,7 +16,7 @@ from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.training import Config, Records, sweep
 from skipnb.training.records import find, record_path
 
-SCALES = ("live", "laptop", "paper")
+SCALES = ("live", "laptop", "reference", "paper")
 Source = OwnImages | Path | str | None
 
 
@@ -54,6 +54,7 @@ class Experiment:
     ) -> Records:
         """Train what your results folder lacks. `options` are those of `sweep`."""
         configs = self.configs(scale, data=data)
+        options.setdefault("precision", "mixed" if scale in ("reference", "paper") else "float32")
         return sweep(configs, out=self.folder(scale, out or results_folder()), **options)
 
     def require_classification(self) -> None:

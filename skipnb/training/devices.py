@@ -8,7 +8,9 @@ from pathlib import Path
 
 import torch
 
-from skipnb.errors import OptionError
+from skipnb.errors import OptionError, require_choice
+
+PRECISIONS = ("float32", "mixed", "bfloat16", "float16")
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
@@ -30,14 +32,17 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
     return torch.device(kind, int(index)) if kind == "cuda" and index else torch.device(kind)
 
 
-def training_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 from Ampere on, float16 on older cards with tensor cores, else float32."""
-    if device.type != "cuda":
-        return torch.float32
-    generation, _ = torch.cuda.get_device_capability(device)
-    return (
-        torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
-    )
+def training_dtype(device: torch.device, precision: str = "mixed") -> torch.dtype:
+    """The type that `precision` names. "mixed" is the 16-bit type that the device has natively."""
+    require_choice("precision", precision, PRECISIONS)
+    if precision != "mixed":
+        return getattr(torch, precision)
+    if device.type == "cuda":  # bfloat16 came with Ampere, and float16 tensor cores with Volta
+        generation, _ = torch.cuda.get_device_capability(device)
+        older = torch.float16 if generation == 7 else torch.float32
+        return torch.bfloat16 if generation >= 8 else older
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 def image_layout(device: torch.device) -> torch.memory_format:

@@ -27,6 +27,7 @@ Report = Callable[[str, int], None]  # called with a job's name and its epochs d
 class Job:
     configs: tuple[Config, ...]
     threads: int | None = 1  # None leaves it to torch
+    precision: str = "float32"
 
     @property
     def name(self) -> str:
@@ -40,7 +41,7 @@ class Job:
         self, device: str | None, checkpoint: Path | None = None, report: Report | None = None
     ) -> list[Record]:
         with cpu_threads(self.threads):
-            run = Run(self.configs, pick_device(device))
+            run = Run(self.configs, pick_device(device), self.precision)
             for epoch in run.epochs(checkpoint):
                 if report:
                     report(self.name, epoch)
@@ -83,7 +84,7 @@ class Job:
             placeholder.unlink(missing_ok=True)
 
 
-def plan_jobs(configs: Sequence[Config]) -> list[Job]:
+def plan_jobs(configs: Sequence[Config], precision: str = "float32") -> list[Job]:
     """Share a grid out into jobs.
 
     Stacks and thread counts change the last bits of a result. They depend on the grid alone, not on
@@ -93,7 +94,7 @@ def plan_jobs(configs: Sequence[Config]) -> list[Job]:
     for config in {config.name: config for config in configs}.values():
         groups.setdefault(_what_a_stack_shares(config), []).append(config)
     jobs = [
-        Job(tuple(group[start : start + STACK_SIZE]))
+        Job(tuple(group[start : start + STACK_SIZE]), precision=precision)
         for group in groups.values()
         for start in range(0, len(group), STACK_SIZE)
     ]

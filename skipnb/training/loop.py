@@ -16,7 +16,7 @@ from skipnb.progress import progress_bar
 from skipnb.training import graphs, penalties, stacks
 from skipnb.training.box_task import Boxes
 from skipnb.training.config import Recipe, seeded
-from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
+from skipnb.training.devices import image_layout, pick_device, tuned
 from skipnb.training.imitation import Distillation, Hints
 from skipnb.training.memory import tune_allocator
 from skipnb.training.optimisers import follow_rate, make_optimiser, optimiser_state
@@ -42,7 +42,7 @@ class Trainer:
         *,
         seed: int,
         device: torch.device,
-        dtype: torch.dtype | None = None,
+        dtype: torch.dtype = torch.float32,
         familiar: bool = True,
     ) -> None:
         self.recipes, self.task, self.seed, self.device = recipes, task, seed, device
@@ -61,7 +61,7 @@ class Trainer:
         self.graphed = familiar and device.type == "cuda" and not (recomputes or varies)
 
         # Stacks stay in float32: under a shared loss scale, one member's overflow would stall all.
-        self.dtype = torch.float32 if self.stacked else dtype or training_dtype(device)
+        self.dtype = torch.float32 if self.stacked else dtype
         scaled = self.dtype == torch.float16
         self.scaler = torch.amp.GradScaler(device.type, enabled=scaled)
         self.scaler.scale(torch.ones((), device=device))  # makes it allocate its state

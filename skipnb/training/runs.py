@@ -18,7 +18,7 @@ from skipnb.progress import progress_bar
 from skipnb.training import provenance, tensor_files
 from skipnb.training.checks import check, inherited
 from skipnb.training.config import Config, seeded, to_json
-from skipnb.training.devices import cpu_threads, pick_device
+from skipnb.training.devices import cpu_threads, pick_device, training_dtype
 from skipnb.training.loop import Trainer, task_for
 from skipnb.training.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
@@ -30,14 +30,16 @@ CHECKPOINT_SECONDS = 10.0
 class Run:
     """One configuration in training, or a stack of them."""
 
-    def __init__(self, configs: Sequence[Config], device: torch.device) -> None:
+    def __init__(
+        self, configs: Sequence[Config], device: torch.device, precision: str = "float32"
+    ) -> None:
         self.configs, first = configs, configs[0]
         models, recipes = [_at_the_start(c, device) for c in configs], [c.recipe for c in configs]
         data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
         teacher = _trained(first.teacher, device)[0] if first.teacher else None
         self.task = task_for(data, models[0], first.recipe, device, teacher)
         # Fully connected networks get one precision, whether or not they land in a stack.
-        dtype = torch.float32 if first.data.flat else None
+        dtype = torch.float32 if first.data.flat else training_dtype(device, precision)
         self.trainer = Trainer(
             models, recipes, self.task, seed=first.seed, device=device, dtype=dtype
         )

@@ -23,6 +23,7 @@ def sweep(
     device: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    precision: str = "float32",
     progress: bool = True,
 ) -> Records:
     """One record for each configuration, trained unless the folder `out` already has it.
@@ -37,7 +38,7 @@ def sweep(
     devices = [] if scheduler else _worker_devices(device, jobs)
     for config in configs:
         find(folder, config)  # a damaged record is reported before the wait, not after it
-    pending = [job for job in plan_jobs(configs) if not job.done(folder)]
+    pending = [job for job in plan_jobs(configs, precision) if not job.done(folder)]
     if pending and scheduler:
         from skipnb.training.cluster import run_on_cluster
 
