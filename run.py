@@ -70,7 +70,9 @@ def main(arguments: list[str]) -> int:
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"
     if arguments[0] == "test":
         os.chdir(ROOT)
-        if not any(word.startswith("--nbval") for word in arguments):  # its cells share a kernel
+        if any(word.startswith("--nbval") for word in arguments):  # its cells share a kernel
+            arguments = [*arguments, "--nbval-current-env"]
+        else:
             arguments = ["test", "-n", "2", "--dist", "loadgroup", *arguments[1:]]
     command = [str(PYTHON), *COMMANDS[arguments[0]], *arguments[1:]]
     if os.name == "posix":

@@ -2,6 +2,7 @@
 
 from skipnb import datasets, models, probes, training
 from skipnb.auditing import audit
+from skipnb.comparison import compare
 from skipnb.errors import SkipnbError
 
-__all__ = ["SkipnbError", "audit", "datasets", "models", "probes", "training"]
+__all__ = ["SkipnbError", "audit", "compare", "datasets", "models", "probes", "training"]

@@ -3,17 +3,23 @@
 import argparse
 import io
 import json
+import math
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skipnb import datasets, experiments
 from skipnb.columns import aligned
-from skipnb.errors import SkipnbError
+from skipnb.errors import OptionError, SkipnbError, require_choice
+from skipnb.experiments.experiment import SCALES
+from skipnb.experiments.recording import record
 from skipnb.experiments.verification import verify
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.lab import open_lab
+
+_STOPPING_SECONDS = 5
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +55,7 @@ def _list(arguments: argparse.Namespace) -> None:
         print(f"{experiment.name} ({experiment.chapter})\n  {experiment.question}")
         for scale, cost in experiment.cost.items():
             where = "a GPU" if scale == "paper" else "two cores"
-            print(f"    {scale:7}{len(experiment.configs(scale)):5} runs  {cost} on {where}")
+            print(f"    {scale:10}{len(experiment.configs(scale)):5} runs  {cost} on {where}")
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -71,17 +77,39 @@ def _run(arguments: argparse.Namespace) -> None:
     print(f"\nRecords: {experiment.folder(arguments.scale, out)}")
 
 
+def _record(arguments: argparse.Namespace) -> None:
+    """train what is missing of some studies, or of all, a sitting at a time"""
+    scale, minutes = arguments.scale, arguments.minutes
+    require_choice("scale", scale, SCALES)
+    if not minutes >= 0:
+        raise OptionError(f"--minutes must not be negative, and is {minutes}.")
+    every = [name for name, study in experiments.EXPERIMENTS.items() if scale in study.cost]
+    studies = [experiments.get(name) for name in dict.fromkeys(arguments.names or every)]
+    for study in studies:
+        require_choice(f"scale of {study.name}", scale, study.cost)
+    # The time that Python took to start counts, and some is kept for stopping and the report.
+    seconds = 60 * minutes - time.process_time() - _STOPPING_SECONDS
+    out, device, jobs = arguments.out or results_folder(), arguments.device, arguments.jobs
+    print(*record(studies, scale, out, seconds=seconds, device=device, jobs=jobs), sep="\n")
+    print(f"\nRecords: {out}")
+
+
 def _claims(arguments: argparse.Namespace) -> None:
     """the ledger: each claim with its computed verdict"""
     if not arguments.records.is_dir():
         raise SkipnbError(f"There is no folder {arguments.records}. Give the --out of your runs.")
     ledger = [claim.judge(arguments.records) for claim in experiments.CLAIMS]
+    if not any(line["seeds"] for line in ledger):
+        hint = "Give the --out of your runs, which holds NAME/SCALE; live runs decide no claim."
+        print(f"skipnb: {arguments.records} has no whole study. {hint}", file=sys.stderr)
     if arguments.json:
         print(json.dumps(ledger, indent=2))
         return
     for line in ledger:
-        print(f"{line['verdict'].upper()}: {line['id']} ({line['chapter']})")
+        print(f"{line['verdict'].upper()}: {line['id']} ({line['chapter']}, {line['kind']})")
         texts = [line["statement"], f"Paper: {line['paper']}"]
+        if line["precondition"]:
+            texts.append(f"Precondition: {line['precondition']}.")
         if line["seeds"]:
             texts.append(f"Ours ({line['seeds']} seeds, {line['scale']} scale): {line['ours']}")
         for text in texts:
@@ -132,17 +160,26 @@ def _parser() -> argparse.ArgumentParser:
         "dir", metavar="DIR", nargs="?", type=Path, help="copy the chapters here first"
     )
     command(_list)
+    scales = ", ".join(SCALES)
     run = command(_run, "an experiment: see `skipnb list`")
-    run.add_argument("--scale", metavar="S", default="live", help="live (default), laptop or paper")
-    run.add_argument("--jobs", metavar="N", type=int, help="processes (default: one a core or GPU)")
+    run.add_argument("--scale", metavar="S", default="live", help=f"{scales} (default: live)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
     about = "your own images: a folder with one subfolder a class, or an .npz"
     run.add_argument("--data", metavar="DIR", type=Path, help=about)
-    run.add_argument("--out", metavar="DIR", type=Path, help="results folder (default: your own)")
+    sitting = command(_record)
+    sitting.add_argument("names", metavar="NAME", nargs="*", help="default: all with this scale")
+    sitting.add_argument("--scale", metavar="S", required=True, help=scales)
+    about = "stop within this time; 0 only says what is left"
+    sitting.add_argument("--minutes", metavar="N", type=float, default=math.inf, help=about)
+    for sub in (run, sitting):
+        about = "processes (default: one a core or GPU)"
+        sub.add_argument("--jobs", metavar="N", type=int, help=about)
+        about = "results folder (default: your own)"
+        sub.add_argument("--out", metavar="DIR", type=Path, help=about)
     claims = command(_claims)
     claims.add_argument("--json", action="store_true", help="print a list of objects")
     again = command(_verify, "an experiment: see `skipnb list`")
-    for sub in (run, again):
+    for sub in (run, sitting, again):
         sub.add_argument("--device", metavar="D", help="auto (default), cpu, cuda, cuda:N or mps")
     for sub in (claims, again):
         about = "use this results folder in place of the book's records"

@@ -1,11 +1,16 @@
+from contextlib import suppress
+
 import pytest
 import torch
 from helpers import ROOT, python
-from hypothesis import settings
 
-# Seeded, so that a property fails for everyone or for no one.
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
-settings.load_profile("seeded")
+with suppress(ModuleNotFoundError):  # the GPU tests need only pytest
+    from hypothesis import settings
+
+    # Seeded, so that a property fails for everyone or for no one.
+    seeded = {"derandomize": True, "database": None, "deadline": None, "max_examples": 60}
+    settings.register_profile("seeded", **seeded)
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from skipnb.datasets import Data, alphabet, load, load_splits
+from skipnb.experiments.experiment import SCALES, Experiment
 from skipnb.training import Config, Recipe, Record
 from skipnb.training.loop import Trainer, task_for
 
@@ -63,6 +64,17 @@ def unet(model="unet"):
     options = {"width": 2} | ({"levels": 1, "padding": "same"} if model == "unet" else {})
     recipe = Recipe(steps=3, batch_size=4, tile=8, augment=True, elastic=2, border_weight=10)
     return Config(model, options, Data("nuclei-sample"), recipe)
+
+
+def taught(imitate, **options):
+    student = mlp("gated_mlp", options=options)
+    return replace(student, recipe=replace(student.recipe, imitate=imitate), teacher=mlp())
+
+
+def toy_study(configs, name="toy"):
+    """The same runs at every scale."""
+    about = {"chapter": "", "question": "", "cost": dict.fromkeys(SCALES, "a moment")}
+    return Experiment(name=name, grid=lambda _: list(configs), arms=("depth",), **about)
 
 
 def trainer(*configs, device=CPU, dtype=torch.float32):

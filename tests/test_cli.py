@@ -32,9 +32,12 @@ def test_run_prints_a_table_and_imports_nothing_of_jupyter_or_plotly(tmp_path):
 def test_claims_as_json_and_as_text(capsys, tmp_path):
     assert main(["claims", "--json"]) == 0
     keys = {"id", "chapter", "statement", "paper", "ours", "seeds", "scale", "verdict"}
+    keys |= {"kind", "precondition"}
     assert all(set(line) == keys for line in json.loads(capsys.readouterr().out))
     assert main(["claims", "--records", str(tmp_path)]) == 0
-    assert capsys.readouterr().out.count("NOT RUN") == len(experiments.CLAIMS)
+    printed = capsys.readouterr()
+    assert printed.out.count("NOT RUN") == len(experiments.CLAIMS)
+    assert "has no whole study" in printed.err
 
 
 def test_verify_accepts_the_books_record_and_refuses_a_falsified_one(tmp_path, capsys):
@@ -59,6 +62,11 @@ def test_verify_accepts_the_books_record_and_refuses_a_falsified_one(tmp_path, c
         ("run degradation --scale laptop", "skipnb data cifar10"),
         ("run tour --data nowhere", "no folder or file nowhere"),
         ("run unet-skips --data nowhere", "does not classify images"),
+        ("record --scale huge", "Unknown scale 'huge'"),
+        ("record tour --scale paper", "Unknown scale of tour 'paper'"),
+        ("record tour --scale live --minutes -1", "must not be negative"),
+        ("record tour --scale live --minutes nan", "must not be negative"),
+        ("record degradation --scale reference", "skipnb data cifar10"),
         ("verify degradation", "skipnb data cifar10"),
         ("data imagenet", "Unknown data set"),
         ("claims --records nowhere", "no folder nowhere"),

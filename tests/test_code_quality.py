@@ -11,7 +11,7 @@ LEVELS = [
     {"probes", "segmentation"},
     {"detection"},
     {"training"},
-    {"experiments", "exercises", "views", "lab"},
+    {"comparison", "experiments", "exercises", "views", "lab"},
     {"auditing"},
     {"cli", "__init__", "__main__"},
 ]

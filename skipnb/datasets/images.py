@@ -39,6 +39,7 @@ class Data:
     normalise: str = "pixel-mean"  # subtract the mean training image, or each image's "contrast"
     grey: bool = False  # average the colours
     repeats: int = 1  # passes over the training images that make one epoch
+    validation: int | None = None  # so many of the last training images stand in for the test set
 
     def __post_init__(self) -> None:
         if not is_own(self.name):
@@ -49,6 +50,7 @@ class Data:
             "test": self.test,
             "size": self.size,
             "repeats": self.repeats,
+            "validation": self.validation,
         }
         require_counts(**{name: count for name, count in counts.items() if count is not None})
         altered = self.flat or self.grey or self.normalise != "pixel-mean" or self.repeats > 1
@@ -60,6 +62,13 @@ class Data:
     @property
     def has_masks(self) -> bool:
         return self.name in WITH_MASKS
+
+    def kept_for_training(self, examples: int) -> int:
+        if (self.validation or 0) >= examples:
+            raise OptionError(
+                f"validation={self.validation:,} leaves none of the {examples:,} training examples."
+            )
+        return examples - (self.validation or 0)
 
 
 @dataclass(frozen=True)
@@ -85,10 +94,15 @@ def load_shared(data: Data) -> Images:
         raise OptionError(f"{data.name} has masks, not a label an image. Use load_splits.")
     if data.name == text.TEXT:
         train = text.windows("train", data.size or text.WINDOW, data.train)
+        if data.validation:
+            return Images(*_held_out(data, *train), mean=torch.zeros(()))
         test = text.windows("test", data.size or text.WINDOW, data.test)
         return Images(*train, *test, mean=torch.zeros(()))
     train_x, train_y = _split(data, "train", data.train)
-    test_x, test_y = _split(data, "test", data.test)
+    if data.validation:
+        train_x, train_y, test_x, test_y = _held_out(data, train_x, train_y)
+    else:
+        test_x, test_y = _split(data, "test", data.test)
     # The statistics come from the training images alone.
     mean = train_x.numpy().mean(0, dtype=np.float64)
     if data.normalise == "contrast":
@@ -102,6 +116,11 @@ def load_shared(data: Data) -> Images:
     if data.repeats > 1:
         train_x, train_y = torch.cat([train_x] * data.repeats), train_y.repeat(data.repeats)
     return Images(train_x, train_y, test_x.div_(spread), test_y, centre / spread)
+
+
+def _held_out(data: Data, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    edge = data.kept_for_training(len(x))
+    return x[:edge], y[:edge], x[edge:], y[edge:]
 
 
 def _split(data: Data, split: str, count: int | None) -> tuple[Tensor, Tensor]:

@@ -27,7 +27,9 @@ def load_shared_splits(data: Data) -> Splits:
     for name, count in (("train", data.train), ("test", data.test)):
         if (count or 0) > (available := len(getattr(splits, name))):
             raise OptionError(f"{data.name} has {available} {name} images, not {count}.")
-    return Splits(splits.train[: data.train], splits.test[: data.test])
+    train = splits.train[: data.train]
+    edge = data.kept_for_training(len(train))
+    return Splits(train[:edge], train[edge:] if data.validation else splits.test[: data.test])
 
 
 def parted(objects: np.ndarray) -> torch.Tensor:

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.degradation import SHORT_RECIPE, live_size, paper_size
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.models.variants import ORDERS, SHORTCUTS
@@ -80,7 +80,7 @@ EXPERIMENTS = (OPTIONS, ABLATION, ORDER)
 
 
 def _response(**settings: Any) -> Quantity:
-    return lambda runs: fmean(runs.where(**settings)[0].measured["responses"]["std"])
+    return lambda runs: fmean(one(runs, **settings).measured["responses"]["std"])
 
 
 def _against_identity(name: str, what: str, figure: str, **arm: Any) -> Claim:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity
+from skipnb.experiments.claims import Claim, Quantity, one
 from skipnb.experiments.degradation import PAPER_RECIPE, SHORT_RECIPE
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Records
@@ -58,12 +58,20 @@ def ensemble_error(runs: Records) -> float:
     return float(np.mean(votes.argmax(1) != views[0]["labels"]))
 
 
+def _members(runs: Records) -> Records:
+    return Records(one(runs, options=run.config.options) for run in runs)
+
+
 def _mean_error(view: str) -> Quantity:
-    return lambda runs: fmean(run.measured["views"]["error"][view] for run in runs)
+    return lambda runs: fmean(run.measured["views"]["error"][view] for run in _members(runs))
 
 
 def _deepest(block: str) -> Quantity:
-    return lambda runs: runs.where(block=block)[-1].score("test_error")
+    def error(runs: Records) -> float:
+        depth = max(runs.where(block=block).values("depth"))
+        return one(runs, block=block, depth=depth).score("test_error")
+
+    return error
 
 
 CLAIMS = (
@@ -104,6 +112,6 @@ CLAIMS = (
         paper="He et al. 2015a, Tables 4 and 5: 3.57% for six models on the ImageNet test set; "
         "4.49% for the best single one on the validation set (top-5).",
         larger=("average member", _mean_error("five-scales")),
-        smaller=("ensemble", ensemble_error),
+        smaller=("ensemble", lambda runs: ensemble_error(_members(runs))),
     ),
 )

@@ -8,11 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from skipnb.comparison import Arm, Comparison, differences
+from skipnb.errors import OptionError, require_choice
 from skipnb.experiments.experiment import Experiment
 from skipnb.files import BOOK_RECORDS
-from skipnb.training import Records
+from skipnb.training import Record, Records
 
-Quantity = Callable[[Records], float]  # from the records of one seed
+Quantity = Callable[..., float]  # from the records of one seed; then those of a claim's `given`
+VERDICTS = ("holds", "reversed", "negligible", "inconclusive", "not testable", "not run")
+_SMALLEST = {"error": 1.0, "ratio": 1.02}
+_READINGS = {"larger": "holds", "smaller": "reversed", "undecided": "inconclusive"}
+
+
+class Diverged(Exception):
+    """The run that a quantity reads has diverged."""
+
+
+@dataclass(frozen=True)
+class Precondition:
+    """What must be true of the records, or the experiment could not have shown the effect."""
+
+    statement: str
+    met: Callable[[Records], bool]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +37,8 @@ class Claim:
     """Says that `larger` exceeds `smaller` by more than `margin`, on average over seeds.
 
     `unit` is "error" (a fraction; compared in points) or "ratio" (positive; compared in powers of
-    ten). A negative margin claims that `larger` is not smaller by more than that.
+    ten). A negative margin claims that `larger` is not smaller by more than that. Without a margin,
+    a difference surely below `smallest` (points, or a factor) is negligible.
     """
 
     id: str
@@ -31,33 +49,74 @@ class Claim:
     smaller: tuple[str, Quantity]
     unit: str = "error"
     margin: float = 0.0
-    note: str = ""  # what might explain the book's laptop-scale result; written after the runs
+    smallest: float | None = None  # by default one point, or a factor of 1.02
+    precondition: Precondition | None = None
+    kind: str = "replication"  # of a paper's claim; or a "question" of our own
+    scales: tuple[str, ...] = ("laptop", "reference", "paper")  # whose grids hold its arms
+    given: Experiment | None = None  # another study, whose records its quantities also read
+    note: str = ""  # what might explain the book's own result; written after the runs
+
+    def __post_init__(self) -> None:
+        require_choice("unit", self.unit, _SMALLEST)
+        require_choice("kind", self.kind, ("replication", "question"))
+        if self.smallest is not None and not self.smallest >= (self.unit == "ratio"):
+            raise OptionError("smallest is a number of points, or for a ratio a factor above 1.")
 
     def judge(self, root: Path | str = BOOK_RECORDS) -> dict[str, Any]:
-        """This claim's line of the ledger, from the largest scale that `root` holds in full."""
-        scale = self.experiment.largest_recorded_scale(root)
-        line = {"id": self.id, "chapter": self.experiment.chapter, "statement": self.statement}
-        line["paper"] = self.paper
-        if scale in (None, "live"):  # live grids are too small to hold the compared arms
-            return line | {"ours": None, "seeds": 0, "scale": None, "verdict": "not run"}
+        """This claim's line of the ledger, from the book's records or a results folder's."""
+        line = {"id": self.id, "chapter": self.experiment.chapter, "kind": self.kind}
+        line |= {"statement": self.statement, "paper": self.paper}
+        needs = {"precondition": self.precondition and self.precondition.statement}
+        scale = self.experiment.evidence_scale(root, self.scales)
+        given_scale = self.given and self.given.evidence_scale(root, self.scales)
+        if not scale or (self.given and not given_scale):
+            return line | needs | {"ours": None, "seeds": 0, "scale": None, "verdict": "not run"}
         records = self.experiment.recorded(scale, root=root)
-        ours, verdict = self.compare(records)
-        if self.note and (root, scale) == (BOOK_RECORDS, "laptop"):
+        given = [self.given.recorded(given_scale, root=root)] if self.given and given_scale else []
+        ours, verdict = self.compare(records, *given)
+        if self.note and Path(root) == BOOK_RECORDS:
             ours += f". {self.note}"
         seeds = len(records.values("seed"))
-        return line | {"ours": ours, "seeds": seeds, "scale": scale, "verdict": verdict}
+        return line | needs | {"ours": ours, "seeds": seeds, "scale": scale, "verdict": verdict}
 
-    def compare(self, records: Records) -> tuple[str, str]:
+    def compare(self, records: Records, *given: Records) -> tuple[str, str]:
         """What we measured, in words, and the verdict."""
-        seeds = [records.where(seed=seed) for seed in records.values("seed")]
+        if self.precondition and not self.precondition.met(records):
+            return "the precondition fails, so these runs could not show it", "not testable"
+        comparison = self.comparison(records, *given)
+        if not all(np.isfinite(values).all() for values in comparison.values):
+            return "some runs give no finite value to compare", "not testable"
+        low, high = comparison.interval
+        if self.margin:
+            verdict = "holds" if low > self.margin else "inconclusive"
+            return self._words(comparison), "reversed" if high < self.margin else verdict
+        return self._words(comparison), _READINGS.get(comparison.verdict, comparison.verdict)
+
+    def comparison(self, records: Records, *given: Records) -> Comparison:
+        """Of the two quantities by seed, in points or in powers of ten."""
+        by_seed = {seed: records.where(seed=seed) for seed in records.values("seed")}
+        scaled: Callable = (lambda x: 100 * x) if self.unit == "error" else np.log10
+
+        def value(quantity: Quantity, runs: Records) -> float | None:
+            try:
+                with np.errstate(all="ignore"):
+                    return float(scaled(quantity(runs, *given)))
+            except Diverged:
+                return None
+
+        def arm(quantity: Quantity) -> Arm:
+            return {seed: value(quantity, runs) for seed, runs in by_seed.items()}
+
         (name_a, of_a), (name_b, of_b) = self.larger, self.smaller
-        with np.errstate(all="ignore"):  # a diverged run has an infinite loss
-            a, b = (np.array([of(runs) for runs in seeds]) for of in (of_a, of_b))
-            a, b = (100 * a, 100 * b) if self.unit == "error" else (np.log10(a), np.log10(b))
-            gap = (a - b).mean()
-            low, high = interval(a - b)
-        if not math.isfinite(gap):
-            return "a diverged run leaves no finite difference", "inconclusive"
+        smallest = _SMALLEST[self.unit] if self.smallest is None else self.smallest
+        smallest = smallest if self.unit == "error" else math.log10(smallest)
+        return Comparison(arm(of_a), arm(of_b), smallest, names=(name_a, name_b))
+
+    def _words(self, comparison: Comparison) -> str:
+        (a, b), (name_a, name_b) = comparison.values, comparison.names
+        if not len(a):
+            return comparison.divergences
+        gap, (low, high) = comparison.difference, comparison.interval
         if self.unit == "error":
             ours = (
                 f"{name_a} {a.mean():.1f}%, {name_b} {b.mean():.1f}%; difference {gap:.1f} points"
@@ -66,26 +125,40 @@ class Claim:
         else:
             ours = f"{name_a} {_power(a.mean())}, {name_b} {_power(b.mean())}; ratio {_power(gap)}"
             bounds = f"{_power(low)} to {_power(high)}"
-        ours += f" (95% interval {bounds})" if math.isfinite(low) else " (one seed, so no interval)"
-        if low > self.margin:
-            return ours, "holds"
-        return ours, "reversed" if high < self.margin else "inconclusive"
+        ours += f" (95% interval {bounds})" if math.isfinite(low) else " (too few for an interval)"
+        return f"{ours}. Left out: {comparison.divergences}" if comparison.divergences else ours
 
 
-def interval(differences: np.ndarray) -> tuple[float, float]:
-    """Student's 95% interval for the mean. Arms with one seed share batches, so they are paired."""
-    from scipy.special import stdtrit  # slow to import, and training has no need of it
-
-    count = len(differences)
-    if count < 2 or not np.isfinite(differences).all():
-        return -math.inf, math.inf
-    half = stdtrit(count - 1, 0.975) * differences.std(ddof=1) / math.sqrt(count)
-    return differences.mean() - half, differences.mean() + half
+def one(runs: Records, *, search: tuple[str, ...] = (), **settings: Any) -> Record:
+    """The one run with these settings, or the best fitted of those that differ only in `search`."""
+    found = runs.where(**settings)
+    mixed = differences([run.config for run in found])
+    if unsaid := [name for name in mixed if name not in search]:
+        raise OptionError(
+            f"The runs with {settings} differ in {', '.join(unsaid)}. Give those settings, or name "
+            "them in `search`."
+        )
+    (run,) = found.best()
+    if run.diverged:
+        raise Diverged
+    return run
 
 
 def final(metric: str, **settings: Any) -> Quantity:
-    """The metric of the run with these settings; of a search, the one that fits best."""
-    return lambda runs: runs.where(**settings).best()[0].score(metric)
+    """The metric of the run that `one` finds."""
+    return lambda runs: one(runs, **settings).score(metric)
+
+
+def error_or_failure(metric: str, **settings: Any) -> Quantity:
+    """For a claim about whether a network trains at all: a diverged run gets everything wrong."""
+
+    def error(runs: Records) -> float:
+        try:
+            return one(runs, **settings).score(metric)
+        except Diverged:
+            return 1.0
+
+    return error
 
 
 def _power(exponent: float) -> str:

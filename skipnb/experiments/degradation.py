@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, final
+from skipnb.experiments.claims import Claim, Precondition, final, one
 from skipnb.experiments.experiment import Experiment
 from skipnb.training import Config, Recipe, Records
 
@@ -29,7 +30,11 @@ def paper_size(depth: int, shortcut: str, seed: int) -> Config:
 def reference_size(depth: int, shortcut: str, seed: int) -> Config:
     """The paper's network on all of CIFAR-10, at half the side and a seventh of the steps."""
     options, data = {"depth": depth, "shortcut": shortcut}, Data("cifar10", size=16)
-    return Config("cifar_resnet", options, data, REFERENCE_RECIPE, seed=seed, measure=("flow",))
+    # Only one network's weights fit in the book, so what later chapters need is measured now.
+    measure: tuple[str, ...] = ("flow", "responses", "readouts", "deletions", "transfer")
+    measure += () if shortcut == "none" else ("paths", "crops")
+    run = Config("cifar_resnet", options, data, REFERENCE_RECIPE, seed=seed, measure=measure)
+    return replace(run, keep_weights=(depth, shortcut, seed) == (20, "A", 0))
 
 
 def _laptop_size(depth: int, shortcut: str, seed: int) -> Config:
@@ -54,6 +59,12 @@ def _degradation(scale: str) -> list[Config]:
     if scale == "reference":
         return [reference_size(*run) for run in product((8, 20, 56), ("none", "A"), range(5))]
     return [paper_size(*run) for run in product((20, 32, 44, 56, 110), ("none", "A"), range(3))]
+
+
+def _full_size(scale: str) -> list[Config]:
+    if scale == "live":
+        return [live_size(*arm, epochs=1) for arm in product((8, 20), ("none", "A"))]
+    return [paper_size(*run) for run in product((20, 56), ("none", "A"), range(5))]
 
 
 def _controls(scale: str) -> list[Config]:
@@ -81,6 +92,15 @@ DEGRADATION = Experiment(
     cost={"live": "15 s", "laptop": "35 min", "reference": "6 hours", "paper": "hours"},
     arms=("shortcut", "depth"),
 )
+FULL_SIZE = Experiment(
+    name="degradation-full-size",
+    chapter=CHAPTER,
+    question="Is the same true with the paper's own images and recipe?",
+    grid=_full_size,
+    cost={"live": "5 s", "paper": "20 min or more"},
+    arms=("shortcut", "depth"),
+    book_scale="paper",
+)
 CONTROLS = Experiment(
     name="degradation-controls",
     chapter=CHAPTER,
@@ -97,51 +117,75 @@ RESNET20 = Experiment(
     cost={"live": "5 s", "laptop": "an hour", "paper": "minutes"},
     arms=("depth",),
 )
-EXPERIMENTS = (DEGRADATION, CONTROLS, RESNET20)
+EXPERIMENTS = (DEGRADATION, FULL_SIZE, CONTROLS, RESNET20)
 
 
 def _weakest_backward_gain(runs: Records) -> float:
     """Over all epochs, the least ratio of the gradient at the stem to that at the last block."""
-    (run,) = runs.where(depth=56, shortcut="none")
+    run = one(runs, depth=56, shortcut="none")
     return min(flow["gradient"][0] / flow["gradient"][-1] for flow in run.measured["flow"])
 
 
+def _trained(name: str, **arm: Any) -> Precondition:
+    return Precondition(
+        f"{name} trained: its training error is under 45%, half that of guessing",
+        lambda runs: runs.where(**arm).best().final("train_error").mean() < 0.45,
+    )
+
+
+def _depth_claims(experiment: Experiment, suffix: str = "", where: str = "") -> list[Claim]:
+    """The paper's four findings, put to one study."""
+
+    def claim(name: str, statement: str, paper: str, metric: str, *arms: str) -> Claim:
+        larger, smaller = ((arm, final(metric, **_ARMS[arm])) for arm in arms)
+        baseline = "plain-20" if arms[0].startswith("plain") else "ResNet-20"
+        return Claim(
+            id=name + suffix,
+            experiment=experiment,
+            statement=f"{statement}{where}.",
+            paper=f"He et al. 2015a, {paper} ({_PROTOCOL}).",
+            larger=larger,
+            smaller=smaller,
+            smallest=1.0,
+            precondition=_trained(baseline, **_ARMS[baseline]),
+        )
+
+    return [
+        claim(
+            "degradation",
+            "A 56-layer plain network has a higher training error than a 20-layer one",
+            "Figures 1 and 6: higher throughout; curves only",
+            *("train_error", "plain-56", "plain-20"),
+        ),
+        claim(
+            "shortcuts-help",
+            "At 56 layers, shortcuts lower the test error, with no added parameter",
+            "Table 6: ResNet-56 6.97%; plain-56 above it in Figure 6",
+            *("test_error", "plain-56", "ResNet-56"),
+        ),
+        claim(
+            "residual-depth-fits",
+            "With shortcuts, 56 layers reach a lower training error than 20",
+            "Figure 6: lower with depth; curves only",
+            *("train_error", "ResNet-20", "ResNet-56"),
+        ),
+        claim(
+            "residual-depth-generalises",
+            "With shortcuts, 56 layers reach a lower test error than 20",
+            "Table 6: 8.75% at 20 layers, 6.97% at 56",
+            *("test_error", "ResNet-20", "ResNet-56"),
+        ),
+    ]
+
+
+_ARMS = {
+    f"{name}-{depth}": {"depth": depth, "shortcut": shortcut}
+    for name, shortcut in (("plain", "none"), ("ResNet", "A"))
+    for depth in (20, 56)
+}
 _PROTOCOL = "CIFAR-10, 32×32, augmented, 64,000 steps"
 CLAIMS = (
-    Claim(
-        id="degradation",
-        experiment=DEGRADATION,
-        statement="A 56-layer plain network has a higher training error than a 20-layer one.",
-        paper=f"He et al. 2015a, Figures 1 and 6: higher throughout; curves only ({_PROTOCOL}).",
-        larger=("plain-56", final("train_error", depth=56, shortcut="none")),
-        smaller=("plain-20", final("train_error", depth=20, shortcut="none")),
-    ),
-    Claim(
-        id="shortcuts-help",
-        experiment=DEGRADATION,
-        statement="At 56 layers, shortcuts lower the test error, with no added parameter.",
-        paper=f"He et al. 2015a, Table 6: ResNet-56 6.97%; plain-56 above it in Figure 6 "
-        f"({_PROTOCOL}).",
-        larger=("plain-56", final("test_error", depth=56, shortcut="none")),
-        smaller=("ResNet-56", final("test_error", depth=56, shortcut="A")),
-    ),
-    Claim(
-        id="residual-depth-fits",
-        experiment=DEGRADATION,
-        statement="With shortcuts, 56 layers reach a lower training error than 20.",
-        paper=f"He et al. 2015a, Figure 6: lower with depth; curves only ({_PROTOCOL}).",
-        larger=("ResNet-20", final("train_error", depth=20, shortcut="A")),
-        smaller=("ResNet-56", final("train_error", depth=56, shortcut="A")),
-    ),
-    Claim(
-        id="residual-depth-generalises",
-        experiment=DEGRADATION,
-        statement="With shortcuts, 56 layers reach a lower test error than 20.",
-        paper=f"He et al. 2015a, Table 6: 8.75% at 20 layers, 6.97% at 56 ({_PROTOCOL}).",
-        larger=("ResNet-20", final("test_error", depth=20, shortcut="A")),
-        smaller=("ResNet-56", final("test_error", depth=56, shortcut="A")),
-        note="With 20,000 small images and no augmentation, both networks overfit",
-    ),
+    *_depth_claims(DEGRADATION),
     Claim(
         id="gradient-survives",
         experiment=DEGRADATION,
@@ -152,17 +196,21 @@ CLAIMS = (
         larger=("first ÷ last at its lowest", _weakest_backward_gain),
         smaller=("no loss of size", lambda runs: 1.0),
         unit="ratio",
+        smallest=2.0,
+        precondition=_trained("plain-20", **_ARMS["plain-20"]),
         note="The ratio comes near 1 early in training, but never near zero",
     ),
     Claim(
         id="tuning-does-not-cure",
+        kind="question",
         experiment=CONTROLS,
         statement="With the best of four learning rates each, a 32-layer plain network still fits "
         "worse than an 8-layer one.",
         paper="Not tested: He et al. 2015a give every depth one rate, 0.1 (at 110 layers, after "
         "a warm-up).",
-        larger=("plain-32", final("train_error", depth=32, epochs=4)),
-        smaller=("plain-8", final("train_error", depth=8, epochs=4)),
+        larger=("plain-32", final("train_error", depth=32, epochs=4, search=("lr",))),
+        smaller=("plain-8", final("train_error", depth=8, epochs=4, search=("lr",))),
+        precondition=_trained("plain-8", depth=8, epochs=4),
     ),
     Claim(
         id="patience-does-not-cure",
@@ -170,7 +218,9 @@ CLAIMS = (
         statement="The same is true when both train three times as long.",
         paper="He et al. 2015a, footnote 3: degradation remained with three times the iterations; "
         "no figure given (ImageNet).",
-        larger=("plain-32", final("train_error", depth=32, epochs=12)),
-        smaller=("plain-8", final("train_error", depth=8, epochs=12)),
+        larger=("plain-32", final("train_error", depth=32, epochs=12, search=("lr",))),
+        smaller=("plain-8", final("train_error", depth=8, epochs=12, search=("lr",))),
+        precondition=_trained("plain-8", depth=8, epochs=12),
     ),
+    *_depth_claims(FULL_SIZE, "-at-full-size", ", under the paper's own recipe"),
 )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skipnb.experiments.bottlenecks import augmented_run
-from skipnb.experiments.claims import Claim, Quantity
+from skipnb.experiments.claims import Claim, Quantity, one
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Records
 
@@ -63,16 +63,29 @@ EXPERIMENTS = (COMPARISON, REUSE)
 
 
 def _size(model: str, place: int) -> Quantity:
-    return lambda runs: runs.where(model=model)[place].score("test_error")
+    """The family's network at this place by depth, and at its narrowest."""
+
+    def error(runs: Records) -> float:
+        depth = sorted(runs.where(model=model).values("depth"))[place]
+        alike = runs.where(model=model, depth=depth)
+        width = min(alike.values("width")) if model == RESIDUAL else None
+        return one(alike, width=width).score("test_error")
+
+    return error
+
+
+def _widest(runs: Records) -> float:
+    width = max(runs.where(model=RESIDUAL).values("width"))
+    return one(runs, model=RESIDUAL, width=width).score("test_error")
 
 
 def _cut(group: str) -> Quantity:
-    return lambda runs: runs[0].measured["reuse"]["groups"][group]["error"]
+    return lambda runs: one(runs).measured["reuse"]["groups"][group]["error"]
 
 
 def _weight(runs: Records, *, from_transition: bool) -> float:
     """Mean weight in the second and third blocks, over readers with both kinds of source."""
-    reuse = runs[0].measured["reuse"]
+    reuse = one(runs).measured["reuse"]
     block, source, reader = np.transpose(reuse["connections"])
     chosen = (block > 0) & (reader > 0) & ((source == 0) == from_transition)
     return float(np.array(reuse["weight"])[chosen].mean())
@@ -102,16 +115,18 @@ CLAIMS = (
     ),
     Claim(
         id="densenet-beats-wide-resnet",
+        kind="question",
         experiment=COMPARISON,
         statement="That DenseNet also beats a ResNet that spends more multiply-adds than it, on "
         "width in place of depth.",
         paper="Not tested at equal work: Huang et al. 2017 quote wide ResNets by parameters only.",
-        larger=("wide ResNet", _size(RESIDUAL, -1)),
+        larger=("wide ResNet", _widest),
         smaller=("DenseNet", _size(DENSE, 1)),
         note="This network was added after depth had failed to help our ResNets",
     ),
     Claim(
         id="distant-features-are-used",
+        kind="question",
         experiment=REUSE,
         statement="A trained DenseNet's training error rises by more than ten points if each layer "
         "may read only the one before it.",
@@ -123,6 +138,7 @@ CLAIMS = (
     ),
     Claim(
         id="weights-show-reliance",
+        kind="question",
         experiment=REUSE,
         statement="Cutting the quarter of its distant connections with the largest weights hurts "
         "more than cutting the quarter with the smallest.",

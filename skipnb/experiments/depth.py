@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.degradation import SHORT_RECIPE
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Record, Records
@@ -109,7 +109,8 @@ def final_napl(run: Record) -> float:
 
 def _interpolated(by: str) -> Quantity:
     def error(runs: Records) -> float:
-        points = sorted((final_napl(run), run.score("test_error")) for run in runs.where(by=by))
+        swept = (one(runs, by=by, penalty=p) for p in runs.where(by=by).values("penalty"))
+        points = sorted((final_napl(run), run.score("test_error")) for run in swept)
         napls, errors = zip(*points, strict=True)
         return float(np.interp(4, napls, errors, left=np.nan, right=np.nan))
 
@@ -117,7 +118,8 @@ def _interpolated(by: str) -> Quantity:
 
 
 def _controlled(metric: str, by: str, optimiser: str = "sgd", shortcut: str = "none") -> Quantity:
-    return final(metric, by=by, target=CONTROLLED, optimiser=optimiser, shortcut=shortcut)
+    arm = {"by": by, "target": CONTROLLED, "optimiser": optimiser, "shortcut": shortcut}
+    return final(metric, search=("restart",), **arm)
 
 
 def _gap(shortcut: str) -> Quantity:
@@ -181,6 +183,7 @@ CLAIMS = (
     ),
     Claim(
         id="gap-survives-optimisation",
+        kind="question",
         experiment=LINEARISATION,
         statement="The channel-wise network still has the lower test error when the layer-wise one "
         "gets three times the epochs, AdamW with cosine decay, and the best of five restarts.",
@@ -190,6 +193,7 @@ CLAIMS = (
     ),
     Claim(
         id="variable-depth-fits-better",
+        kind="question",
         experiment=LINEARISATION,
         statement="With the longer AdamW recipe for both, one channel-wise run reaches a lower "
         "training loss than the best of five layer-wise ones.",

@@ -1,7 +1,7 @@
 """An experiment is a grid of configurations, defined once for every scale."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,19 @@ from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.experiments.own_data import classifies_images, moved
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.training import Config, Records, sweep
-from skipnb.training.records import find, record_path
+from skipnb.training.store import SCALES, Store
 
-SCALES = ("live", "laptop", "reference", "paper")
+LONG = ("reference", "paper")
 Source = OwnImages | Path | str | None
 
 
 def seeds(scale: str, count: int = 3) -> range:
     return range(1 if scale == "live" else count)
+
+
+def precision_at(scale: str) -> str:
+    """The prose was written about small runs in float32, so they keep it on every device."""
+    return "mixed" if scale in LONG else "float32"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +37,7 @@ class Experiment:
     grid: Callable[[str], list[Config]]
     cost: dict[str, str]  # by scale, roughly: on two cores, or on a GPU for "paper"
     arms: tuple[str, ...]  # the settings compared; runs that differ in others form a search
+    book_scale: str = "laptop"  # the recording that the book's figures and claims read
 
     def configs(self, scale: str = "live", *, data: Source = None) -> list[Config]:
         """The grid; with `data`, on your own images: see `datasets.from_files`."""
@@ -54,8 +60,8 @@ class Experiment:
     ) -> Records:
         """Train what your results folder lacks. `options` are those of `sweep`."""
         configs = self.configs(scale, data=data)
-        options.setdefault("precision", "mixed" if scale in ("reference", "paper") else "float32")
-        return sweep(configs, out=self.folder(scale, out or results_folder()), **options)
+        options.setdefault("precision", precision_at(scale))
+        return sweep(configs, out=self.store(scale, out or results_folder()), **options)
 
     def require_classification(self) -> None:
         if not all(map(classifies_images, self.grid("live"))):
@@ -66,13 +72,17 @@ class Experiment:
 
     def recorded(self, scale: str = "laptop", *, root: Path | str = BOOK_RECORDS) -> Records:
         """The book's records, or those in the results folder `root`. Never trains."""
-        found = [find(self.folder(scale, root), config) for config in self.configs(scale)]
+        found = list(map(self.store(scale, root).find, self.configs(scale)))
         if None in found:
             raise SkipnbError(
                 f"{found.count(None)} of the {len(found)} runs of {self.name} at {scale} scale are "
                 f"not in {root}. Train them with: skipnb run {self.name} --scale {scale}"
             )
         return Records(record for record in found if record)
+
+    def evidence(self) -> Records:
+        """The book's records at the scale that its claims are judged on."""
+        return self.recorded(self.book_scale)
 
     def summary(self, records: Records) -> list[dict[str, str]]:
         """A row for each arm: mean ± standard deviation over seeds; of a search, of its best."""
@@ -98,15 +108,25 @@ class Experiment:
             )
         return rows
 
-    def largest_recorded_scale(self, root: Path | str = BOOK_RECORDS) -> str | None:
+    def evidence_scale(self, root: Path | str, among: Sequence[str] = SCALES) -> str | None:
+        """The book's own scale, or in another folder the largest; None without a whole grid."""
+        if Path(root).expanduser().resolve() == BOOK_RECORDS:
+            among = [scale for scale in among if scale == self.book_scale]
+        return self.largest_recorded_scale(root, among)
+
+    def largest_recorded_scale(
+        self, root: Path | str = BOOK_RECORDS, among: Sequence[str] = SCALES
+    ) -> str | None:
         """Only a whole grid counts: a part of one might be its luckier seeds."""
-        for scale in reversed(SCALES):
-            folder = self.folder(scale, root)
-            if folder.is_dir() and all(
-                record_path(folder, c).exists() for c in self.configs(scale)
-            ):
+        for scale in (s for s in reversed(SCALES) if s in among and s in self.cost):
+            store = self.store(scale, root)
+            if store.folder.is_dir() and all(map(store.has, self.configs(scale))):
                 return scale
         return None
+
+    def store(self, scale: str, root: Path | str) -> Store:
+        root = Path(root).expanduser().resolve()
+        return Store(self.folder(scale, root), root, keeps_networks=scale in LONG)
 
     def folder(self, scale: str, root: Path | str) -> Path:
         return Path(root).expanduser() / self.name / scale

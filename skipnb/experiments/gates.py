@@ -3,11 +3,12 @@
 import math
 from dataclasses import replace
 from itertools import product
+from statistics import fmean
 
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Records
 
@@ -114,17 +115,12 @@ SPARSE = Experiment(
 EXPERIMENTS = (VARIANTS, BIAS_FIT, BIAS_TEST, SPARSE)
 
 
-def best_biases(runs: Records) -> np.ndarray:
-    """Seeds × depths: the gate bias that gave the lowest training loss."""
-    by_depth = (runs.where(depth=depth).best() for depth in runs.values("depth"))
-    return np.transpose([[run.config.setting("gate_bias") for run in best] for best in by_depth])
-
-
 def highest_biases(runs: Records) -> np.ndarray:
     """Seeds × depths: where the loss, as the bias rises, reaches 1.25 times the seed's best."""
 
     def crossing(own: Records, depth: int) -> float:
-        losses = np.maximum.accumulate(own.where(depth=depth).final("train_loss").clip(max=10))
+        rising = [own.where(depth=depth, gate_bias=bias)[0].score("train_loss") for bias in BIASES]
+        losses = np.maximum.accumulate(np.clip(rising, None, 10))
         limit = 1.25 * own.final("train_loss").min()
         return float(np.interp(np.log(limit), np.log(losses), BIASES))
 
@@ -138,24 +134,32 @@ def bias_constant(runs: Records) -> float:
 
 
 def _deep(metric: str, name: str, batch_norm: bool) -> Quantity:
-    return final(metric, depth=40, batch_norm=batch_norm, **MERGES[name])
+    return final(metric, depth=40, batch_norm=batch_norm, search=("lr",), **MERGES[name])
 
 
 def _transferred(*, by_rule: bool) -> Quantity:
     """Mean test error at 96 layers over the activations, by the rule or by a search."""
 
-    def error(runs: Records) -> float:
+    def error(runs: Records, fitting: Records) -> float:
         if by_rule:
-            runs = runs.where(gate_bias=round(bias_constant(BIAS_FIT.recorded()) - math.log(96)))
-        errors = (final("test_error", depth=96, activation=a) for a in runs.values("activation"))
-        return float(np.mean([of(runs) for of in errors]))
+            bias = np.clip(round(bias_constant(fitting) - math.log(96)), BIASES[0], BIASES[-1])
+            runs = runs.where(gate_bias=bias)
+        activations = runs.values("activation")
+        best = (one(runs, depth=96, activation=a, search=("gate_bias",)) for a in activations)
+        return fmean(run.score("test_error") for run in best)
 
     return error
 
 
+def _best_opening(depth: int) -> Quantity:
+    return lambda runs: math.exp(
+        one(runs, depth=depth, search=("gate_bias",)).config.setting("gate_bias")
+    )
+
+
 def _thresholded(penalty: float, name: str, threshold: float) -> Quantity:
     def value(runs: Records) -> float:
-        measured = runs.where(penalty=penalty)[0].measured["thresholds"]
+        measured = one(runs, penalty=penalty).measured["thresholds"]
         return measured[name][measured["thresholds"].index(threshold)]
 
     return value
@@ -165,6 +169,7 @@ _UNTESTED = "Not tested: Srivastava et al. 2015b use learned, coupled gates thro
 CLAIMS = (
     Claim(
         id="learning-the-gate-helps",
+        kind="question",
         experiment=VARIANTS,
         statement="At 40 layers without batch normalisation, learned gates reach a lower training "
         "loss than the same gates frozen.",
@@ -175,6 +180,7 @@ CLAIMS = (
     ),
     Claim(
         id="gates-beat-scaled-addition",
+        kind="question",
         experiment=VARIANTS,
         statement="There, learned gates have a lower test error than addition with the branch "
         "divided by the depth.",
@@ -184,6 +190,7 @@ CLAIMS = (
     ),
     Claim(
         id="half-open-fails",
+        kind="question",
         experiment=VARIANTS,
         statement="At 40 layers with batch normalisation, a constant gate of 0.5 has a higher "
         "training error than one of 0.1.",
@@ -199,14 +206,16 @@ CLAIMS = (
         "layers than at 8.",
         paper="Srivastava et al. 2015b suggest −1, −2 and −3 near 10, 20 and 30 convolutional "
         "layers, and search on MNIST.",
-        larger=("at 8", lambda runs: math.exp(best_biases(runs)[0, 0])),
-        smaller=("at 128", lambda runs: math.exp(best_biases(runs)[0, -1])),
+        larger=("at 8", _best_opening(8)),
+        smaller=("at 128", _best_opening(128)),
         unit="ratio",
         note="From 16 layers on, the best is the lowest that we tried, −7",
     ),
     Claim(
         id="bias-rule-transfers",
+        kind="question",
         experiment=BIAS_TEST,
+        given=BIAS_FIT,
         statement="On Fashion-MNIST at 96 layers, over three activations, the rule fitted on MNIST "
         "costs less than one point of test error against a search of eight biases.",
         paper="Not tested.",
@@ -217,6 +226,7 @@ CLAIMS = (
     ),
     Claim(
         id="shut-gates-are-free",
+        kind="question",
         experiment=SPARSE,
         statement="With a penalty of 0.1 on opening, treating gates below 0.1 as shut costs less "
         "than one point of test error against the whole, unpenalised network.",

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, error_or_failure, final, one
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Records
 
@@ -154,7 +154,8 @@ EXPERIMENTS = (DEPTH, BIAS, GATES, CONVOLUTIONAL)
 
 
 def _best(metric: str, model: str, depth: int) -> Quantity:
-    return final(metric, model=f"{model}_mlp", depth=depth)
+    search = ("activation", "gate_bias", "lr", "momentum", "decay")
+    return final(metric, model=f"{model}_mlp", depth=depth, search=search)
 
 
 def _loss_growth(model: str) -> Quantity:
@@ -162,13 +163,12 @@ def _loss_growth(model: str) -> Quantity:
 
 
 def _gates(runs: Records, name: str) -> np.ndarray:
-    (run,) = runs.where(gate_bias=-3)
-    return np.array(run.measured["gates"][name]) * (math.nan if run.diverged else 1)
+    return np.array(one(runs, gate_bias=-3).measured["gates"][name])
 
 
 _SEARCH = "MNIST, training loss, the best of a 100-run random search"
 _TRAINED = "50 layers, MNIST, biases started at −2"
-_LOST_SEED = "The comparison uses the networks started at −3, and one of the three diverged"
+_STARTED = "The comparison uses the networks started at −3"
 CLAIMS = (
     Claim(
         id="highway-depth-independent",
@@ -206,11 +206,12 @@ CLAIMS = (
     ),
     Claim(
         id="gates-must-start-shut",
+        kind="question",
         experiment=BIAS,
         statement="A 100-layer highway network fits better from a gate bias of −8 than from −2.",
         paper=f"Not reported: the bias was searched between −10 and −1 ({_SEARCH}).",
-        larger=("bias −2", final("train_error", depth=100, gate_bias=-2)),
-        smaller=("bias −8", final("train_error", depth=100, gate_bias=-8)),
+        larger=("bias −2", error_or_failure("train_error", depth=100, gate_bias=-2)),
+        smaller=("bias −8", error_or_failure("train_error", depth=100, gate_bias=-8)),
     ),
     Claim(
         id="early-layers-matter",
@@ -221,7 +222,7 @@ CLAIMS = (
         f"({_TRAINED}, training set).",
         larger=("layers 1–10", lambda runs: _gates(runs, "lesion_error")[:10].mean()),
         smaller=("layers 15–45", lambda runs: _gates(runs, "lesion_error")[14:45].mean()),
-        note=_LOST_SEED,
+        note=_STARTED,
     ),
     Claim(
         id="biases-fall",
@@ -232,7 +233,7 @@ CLAIMS = (
         larger=("at the start", lambda runs: 1 / (1 + math.exp(3))),
         smaller=("trained", lambda runs: 1 / (1 + np.exp(-_gates(runs, "mean_bias").mean()))),
         unit="ratio",
-        note=_LOST_SEED,
+        note=_STARTED,
     ),
     Claim(
         id="gates-help-convolutions",
@@ -242,7 +243,7 @@ CLAIMS = (
         paper="Srivastava et al. 2015b: a test error of 7.72% (Highway B, mean of five) against "
         "8.39% for a 19-layer FitNet, which is plain but has a teacher (CIFAR-10, augmented, 2.3M "
         "and 2.5M parameters; chapter 10 explains FitNets).",
-        larger=("plain", final("test_error", gated=False)),
-        smaller=("highway", final("test_error", gated=True)),
+        larger=("plain", final("test_error", gated=False, search=("lr",))),
+        smaller=("highway", final("test_error", gated=True, search=("lr",))),
     ),
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.degradation import PAPER_RECIPE, SHORT_RECIPE
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Record, Records
@@ -70,7 +70,7 @@ def single_damage(run: Record) -> float:
 
 
 def _network(runs: Records, name: str) -> Record:
-    return runs.where(**NETWORKS[name])[0]
+    return one(runs, **NETWORKS[name])
 
 
 def _single(name: str) -> Quantity:
@@ -122,6 +122,7 @@ CLAIMS = (
     ),
     Claim(
         id="order-matters-less-than-presence",
+        kind="question",
         experiment=PATHS,
         statement="Swapping five pairs of a ResNet-110's blocks hurts less than deleting ten.",
         paper=f"{_VEIT}: error grows smoothly under both; the two are not compared.",
@@ -150,6 +151,7 @@ CLAIMS = (
     ),
     Claim(
         id="stochastic-depth-resists-lesions",
+        kind="question",
         experiment=PATHS,
         statement="After training with stochastic depth, deleting twenty blocks costs less.",
         paper="Not tested: Huang et al. 2016 evaluate the whole network.",
@@ -158,6 +160,7 @@ CLAIMS = (
     ),
     Claim(
         id="blocks-share-features",
+        kind="question",
         experiment=PATHS,
         statement="The last block's linear probe, used on the block before, loses less accuracy in "
         "a residual network than in a plain one.",

@@ -106,19 +106,24 @@ CONSTRAINED = Experiment(
 EXPERIMENTS = (BUDGET, THIN, CONSTRAINED)
 
 
+def _tuned(**settings: Any) -> Quantity:
+    return final("test_error", search=("lr",), **settings)
+
+
 def _method(name: str) -> Quantity:
-    return final("test_error", **METHODS[name])
+    return _tuned(**METHODS[name])
 
 
 CLAIMS = (
     Claim(
         id="depth-pays-at-fixed-size",
+        kind="question",
         experiment=BUDGET,
         statement="At equal parameters, a 20-layer highway network has a lower test error than a "
         "2-layer one.",
         paper="Not tested: in Srivastava et al. 2015b, deeper MNIST networks are also larger.",
-        larger=("2 layers", final("test_error", model="highway_mlp", depth=2)),
-        smaller=("20 layers", final("test_error", model="highway_mlp", depth=20)),
+        larger=("2 layers", _tuned(model="highway_mlp", depth=2)),
+        smaller=("20 layers", _tuned(model="highway_mlp", depth=20)),
     ),
     Claim(
         id="hints-help",
@@ -141,10 +146,11 @@ CLAIMS = (
     ),
     Claim(
         id="constraints-help",
+        kind="question",
         experiment=CONSTRAINED,
         statement="Our three constrained gates give a lower test error than thirty ordinary ones.",
         paper="Oyedotun et al. 2018 argue so, for their own design, which ours only resembles.",
-        larger=("30 gates", final("test_error", **GATINGS["30 gates"])),
-        smaller=("constrained", final("test_error", **GATINGS["3 constrained gates"])),
+        larger=("30 gates", _tuned(**GATINGS["30 gates"])),
+        smaller=("constrained", _tuned(**GATINGS["3 constrained gates"])),
     ),
 )

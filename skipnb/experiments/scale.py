@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, error_or_failure, final, one
 from skipnb.experiments.degradation import SHORT_RECIPE, paper_size
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Record, Records
@@ -168,17 +169,17 @@ def _dead(**settings: object) -> Quantity:
 
 
 def _rough(shortcut: str) -> Quantity:
-    return lambda runs: rough_share(runs.where(depth=56, shortcut=shortcut)[0])
+    return lambda runs: rough_share(one(runs, depth=56, shortcut=shortcut))
 
 
-def _deepest(remedy: str, metric: str = "test_error") -> Quantity:
-    return final(metric, depth=130, remedy=remedy)
+def _deepest(remedy: str, metric: str = "test_error", reading: Any = final) -> Quantity:
+    return reading(metric, depth=130, remedy=remedy, search=("lr",))
 
 
 def _residual(metric: str, depth: int) -> Quantity:
     def score(runs: Records) -> float:
-        deep = runs.where(depth=depth)
-        return next(r for r in deep if r.config.setting("shortcut") != "none").score(metric)
+        residual = Records(run for run in runs if run.config.setting("shortcut") != "none")
+        return one(residual, depth=depth).score(metric)
 
     return score
 
@@ -193,8 +194,8 @@ CLAIMS = (
         "training error.",
         paper="De and Smith 2020: shrinking the branches by about √depth is what batch "
         "normalisation does for deep residual networks at initialisation.",
-        larger=("no remedy", _deepest("none", "train_error")),
-        smaller=("÷ √L", _deepest("root", "train_error")),
+        larger=("no remedy", _deepest("none", "train_error", error_or_failure)),
+        smaller=("÷ √L", _deepest("root", "train_error", error_or_failure)),
     ),
     *(
         Claim(
@@ -239,11 +240,12 @@ CLAIMS = (
         statement="At 900 layers, a highway network fits better than a plain one.",
         paper="Srivastava et al. 2015a: a 900-layer run, reportedly on CIFAR-100, was "
         "unfinished; no accuracy given.",
-        larger=("plain", final("train_error", model="plain_mlp")),
-        smaller=("highway", final("train_error", depth=900, gate_bias=-10)),
+        larger=("plain", error_or_failure("train_error", model="plain_mlp")),
+        smaller=("highway", error_or_failure("train_error", depth=900, gate_bias=-10)),
     ),
     Claim(
         id="highway-900-uses-depth",
+        kind="question",
         experiment=HIGHWAY,
         statement="It also fits better than its first layer and classifier trained alone.",
         paper="Not tested.",

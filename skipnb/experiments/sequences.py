@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from skipnb.datasets import Data, alphabet
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.experiments.sizing import width_for
 from skipnb.training import Config, Recipe, Records
@@ -84,12 +84,12 @@ EXPERIMENTS = (RECURRENT, STREAMS, HYPER)
 
 
 def _bits(metric: str = "test_loss", **settings: object) -> Quantity:
-    return lambda runs: final(metric, **settings)(runs) / math.log(2)
+    return lambda runs: final(metric, search=("lr",), **settings)(runs) / math.log(2)
 
 
 def _peak_gain(stream: str) -> Quantity:
     def gain(runs: Records) -> float:
-        return max(runs.where(stream=stream)[0].measured["gain"]["forward"])
+        return max(one(runs, stream=stream).measured["gain"]["forward"])
 
     return gain
 
@@ -128,6 +128,7 @@ CLAIMS = (
     ),
     Claim(
         id="transformers-need-skips",
+        kind="question",
         experiment=STREAMS,
         statement="With a warm-up, a 6-layer post-LN transformer needs fewer bits a character than "
         "the same network without its skips.",

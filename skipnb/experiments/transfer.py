@@ -5,7 +5,7 @@ from itertools import product
 from statistics import fmean
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.experiments.claims import Claim, Quantity, final, one
 from skipnb.experiments.degradation import SHORT_RECIPE
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe
@@ -81,11 +81,11 @@ EXPERIMENTS = (CLASSIFICATION, DETECTION)
 
 
 def _error(backbone: str, frozen: bool) -> Quantity:
-    return final("test_error", frozen=frozen, **BACKBONES[backbone])
+    return final("test_error", frozen=frozen, search=("lr",), **BACKBONES[backbone])
 
 
 def _precision(backbone: str) -> Quantity:
-    return lambda runs: fmean(runs.where(**BACKBONES[backbone])[0].measured["boxes"]["ap"])
+    return lambda runs: fmean(one(runs, **BACKBONES[backbone]).measured["boxes"]["ap"])
 
 
 _COCO = (
@@ -95,6 +95,7 @@ _COCO = (
 CLAIMS = (
     Claim(
         id="trained-features-transfer",
+        kind="question",
         experiment=CLASSIFICATION,
         statement="On Fashion-MNIST, a linear probe errs less on a ResNet-14 trained on CIFAR-10 "
         "than on a random one.",
@@ -105,6 +106,7 @@ CLAIMS = (
     ),
     Claim(
         id="residual-features-transfer-better",
+        kind="question",
         experiment=CLASSIFICATION,
         statement="At 38 layers, the probe errs less on a residual backbone than on a plain one.",
         paper="Not tested: He et al. 2015a transfer no plain network of equal depth.",
@@ -113,6 +115,7 @@ CLAIMS = (
     ),
     Claim(
         id="pretraining-survives-fine-tuning",
+        kind="question",
         experiment=CLASSIFICATION,
         statement="Fine-tuned on 1,024 images, a trained ResNet-14 errs less than a random one.",
         paper="Not tested: He et al. 2015a always start from ImageNet weights.",
@@ -129,6 +132,7 @@ CLAIMS = (
     ),
     Claim(
         id="shortcuts-help-detection",
+        kind="question",
         experiment=DETECTION,
         statement="It also has a higher mAP than a plain backbone of its own depth.",
         paper="Not tested: the paper's two backbones differ in far more than shortcuts.",
@@ -137,6 +141,7 @@ CLAIMS = (
     ),
     Claim(
         id="pretraining-helps-detection",
+        kind="question",
         experiment=DETECTION,
         statement="A frozen ResNet-14 has a higher mAP if it was trained on CIFAR-10 than if it is "
         "random.",

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity
+from skipnb.experiments.claims import Claim, Quantity, one
 from skipnb.experiments.experiment import Experiment
 from skipnb.training import Config, Recipe, Records
 
@@ -106,10 +106,11 @@ EXPERIMENTS = (MEMBRANES, NUCLEI, AUGMENTATION)
 
 
 def _score(name: str, view: str = "single", **settings: Any) -> Quantity:
-    """Of the first run with these settings: the grids put the unaltered recipe first."""
-
     def score(runs: Records) -> float:
-        scores = runs.where(**settings)[0].measured["masks"][view]
+        arm = dict(settings)
+        if arm.get("cut") == ARMS["no skips"]["cut"]:  # the paper's network has a fourth level
+            arm["cut"] = tuple(range(runs.where(model="unet")[0].config.setting("levels")))
+        scores = one(runs, **arm).measured["masks"][view]
         return scores[name] / scores["true_objects"] if name == "merged" else scores[name]
 
     return score
@@ -117,7 +118,8 @@ def _score(name: str, view: str = "single", **settings: Any) -> Quantity:
 
 def _duel(experiment: Experiment, score: str, larger: str, smaller: str) -> dict[str, Any]:
     sides = {"larger": larger, "smaller": smaller}
-    scores = {side: (arm, _score(score, **ARMS[arm])) for side, arm in sides.items()}
+    unweighted: dict[str, Any] = {"border_weight": 0} if experiment is NUCLEI else {}
+    scores = {side: (arm, _score(score, **ARMS[arm], **unweighted)) for side, arm in sides.items()}
     return {"experiment": experiment, **scores}
 
 
@@ -126,18 +128,21 @@ _WHOLE = ARMS["all skips"]
 CLAIMS = (
     Claim(
         id="skips-find-membranes",
+        kind="question",
         statement="At matched size, skips raise a U-Net's IoU on membranes.",
         paper=_NO_ABLATION,
         **_duel(MEMBRANES, "background_iou", "all skips", "no skips"),
     ),
     Claim(
         id="skips-find-nuclei",
+        kind="question",
         statement="At matched size, skips raise a U-Net's IoU on nuclei.",
         paper=_NO_ABLATION,
         **_duel(NUCLEI, "iou", "all skips", "no skips"),
     ),
     Claim(
         id="top-skip-matters-most",
+        kind="question",
         statement="On nuclei, cutting the full-resolution skip costs more IoU than cutting the "
         "lowest one.",
         paper=_NO_ABLATION,
@@ -145,6 +150,7 @@ CLAIMS = (
     ),
     Claim(
         id="adding-skips-suffices",
+        kind="question",
         statement="On membranes, adding the skips costs less than one point of IoU against "
         "concatenating them.",
         paper=_NO_ABLATION,
@@ -156,10 +162,12 @@ CLAIMS = (
         statement="On membranes, a U-Net has a lower pixel error than a sliding-window classifier.",
         paper="Ronneberger et al. 2015, Table 1: 6.11% against 6.13% (the challenge's test set and "
         "its own pixel error; seven rotations averaged).",
+        scales=("laptop",),
         **_duel(MEMBRANES, "pixel_error", "sliding window", "all skips"),
     ),
     Claim(
         id="rotations-help",
+        kind="question",
         experiment=MEMBRANES,
         statement="Averaging over four rotations raises the IoU on membranes.",
         paper="Not tested: Ronneberger et al. 2015 report only the average over seven rotations.",
@@ -168,6 +176,7 @@ CLAIMS = (
     ),
     Claim(
         id="border-weights-separate",
+        kind="question",
         experiment=NUCLEI,
         statement="The border weights lower the share of nuclei that are merged with a neighbour.",
         paper="Not tested: Ronneberger et al. 2015 always use them (w₀ = 10, σ ≈ 5).",
@@ -176,6 +185,7 @@ CLAIMS = (
     ),
     Claim(
         id="elastic-deformation-helps",
+        kind="question",
         experiment=AUGMENTATION,
         statement="With one labelled section, elastic deformation raises the IoU on membranes "
         "above what rotations and mirroring give.",

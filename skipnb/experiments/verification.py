@@ -46,8 +46,8 @@ class Verification:
 def verify(
     experiment: Experiment, *, root: Path | str = BOOK_RECORDS, device: str | None = None
 ) -> Verification:
-    """Repeats the run that fit best in the quickest job, at the largest recorded scale."""
-    scale = experiment.largest_recorded_scale(root)
+    """Repeats the run that fit best in the quickest job, with its threads and precision."""
+    scale = experiment.evidence_scale(root)
     if scale is None:
         raise SkipnbError(f"{root} holds no whole recording of {experiment.name} to verify.")
     records = {record.config.name: record for record in experiment.recorded(scale, root=root)}
@@ -57,7 +57,8 @@ def verify(
     job = min(finished or jobs, key=lambda job: sum(run.seconds for run in runs[job.name]))
     recorded = min(runs[job.name], key=lambda run: run.score("train_loss"))
 
-    job = replace(job, threads=recorded.environment["threads"])
+    threads, precision = (recorded.environment[name] for name in ("threads", "precision"))
+    job = replace(job, threads=threads, precision=precision)
     with progress_bar(recorded.config.name, count_epochs(recorded.config), unit="epoch") as bar:
         repeated = job.train(device, report=lambda *_: bar.update())
     return Verification(recorded, repeated[job.configs.index(recorded.config)])

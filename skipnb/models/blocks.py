@@ -58,11 +58,24 @@ class Gate(nn.Module):
         self.carry = carry
 
     def forward(self, branch: Tensor, shortcut: Tensor, x: Tensor) -> Tensor:
-        t = self.transform(x).sigmoid()
+        t = opening(self.transform, x)
         if self.carry is not None:
-            return branch * t + shortcut * self.carry(x).sigmoid()
+            return branch * t + shortcut * opening(self.carry, x)
         # lerp is shortcut + t·(branch − shortcut) in one pass; it wants a single dtype.
-        return torch.lerp(shortcut, branch.to(shortcut.dtype), t.to(shortcut.dtype))
+        return torch.lerp(shortcut.to(t.dtype), branch.to(t.dtype), t)
+
+
+def opening(logits: nn.Module, x: Tensor) -> Tensor:
+    """σ(logits(x)), in float32 under mixed precision, and so is whatever it multiplies.
+
+    In bfloat16, 1 − σ(−6) lies between 1 and the number just below it: a nearly shut gate would
+    round to a shut one.
+    """
+    kind = x.device.type
+    if torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind):
+        with torch.autocast(kind, enabled=False):
+            return logits(x.float()).sigmoid()
+    return logits(x).sigmoid()
 
 
 class Scale(nn.Module):

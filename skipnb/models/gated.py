@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from skipnb.errors import OptionError, require_choice, require_counts
+from skipnb.models import blocks
 from skipnb.models.blocks import Block, Network, Scale
 from skipnb.models.layers import linear
 from skipnb.models.mlp import dense_layer
@@ -31,7 +32,7 @@ class Opening(nn.Module):
         self.logits = logits
 
     def forward(self, x: Tensor) -> Tensor:
-        t = self.logits(x).sigmoid()
+        t = blocks.opening(self.logits, x)
         return t * (t >= self.threshold) if self.threshold else t
 
     def penalty(self, x: Tensor, targets: Tensor) -> Tensor:

@@ -38,7 +38,7 @@ class DeepTransition(nn.Module):
                 z = layer(state * mask if self.dropout else state)
                 z = z if place else z + entering
                 if self.gated:
-                    h, t = z.chunk(2, 1)
+                    h, t = z.to(state.dtype).chunk(2, 1)  # float32, even in mixed precision
                     state = state + t.sigmoid() * (h.tanh() - state)
                 else:
                     state = z.tanh()

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from skipnb.errors import require_choice, require_counts
-from skipnb.models.blocks import Block, Gate, Network, Scale
+from skipnb.models.blocks import Block, Gate, Network, Scale, opening
 from skipnb.models.layers import classifier, conv, conv_bn
 from skipnb.models.resnet import cifar_shapes, shortcut_for
 
@@ -70,7 +70,7 @@ class ShortcutGate(nn.Module):
         self.transform = transform
 
     def forward(self, branch: Tensor, shortcut: Tensor, x: Tensor) -> Tensor:
-        return branch + shortcut * (1 - self.transform(x).sigmoid())
+        return branch + shortcut * (1 - opening(self.transform, x))
 
 
 def _steps(names: str, channels: int) -> list[nn.Module]:

@@ -1,14 +1,13 @@
 """How large the signal and the gradient are at each depth."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from skipnb.models import Network
+from skipnb.probes.precision import without_tf32
 
 
 def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
@@ -22,7 +21,7 @@ def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     model.zero_grad()
     layers = [model.stem, *model.body]
     outputs = []
-    with torch.enable_grad(), _full_precision(x.device):
+    with torch.enable_grad(), without_tf32(), torch.autocast(x.device.type, enabled=False):
         for layer in layers:
             x = layer(x)
             x.retain_grad()
@@ -36,18 +35,7 @@ def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
 
 
 def _norm(*tensors: Tensor | None) -> float:
+    """Summed where the tensors lie, so that only one number of each crosses from a GPU."""
     # The square of a vanishing gradient underflows float32, and MPS has no float64.
-    squares = (t.detach().cpu().double().square().sum().item() for t in tensors if t is not None)
-    return sum(squares) ** 0.5
-
-
-@contextmanager
-def _full_precision(device: torch.device) -> Iterator[None]:
-    """No autocast, and none of the TF32 that cuDNN would use for float32 convolutions."""
-    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
-    try:
-        with torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        convolutions.fp32_precision = before
+    present = (t.detach().cpu() if t.is_mps else t.detach() for t in tensors if t is not None)
+    return sum(t.double().square().sum().item() for t in present) ** 0.5

@@ -46,6 +46,7 @@ def linear_probes(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]
 
 def _features(x: Tensor, fitting: int) -> Tensor:
     if x.ndim == 4:
+        x = x.cpu() if x.is_mps else x  # MPS pools only to a side that divides the map's
         x = F.adaptive_avg_pool2d(x, max(1, round((FEATURES / x.shape[1]) ** 0.5)))
     x = x.flatten(1).cpu().double()
     return (x - x[:fitting].mean(0)) / (x[:fitting].std(0, correction=0) + 1e-8)

@@ -1,14 +1,13 @@
 """Jobs on the workers of a Dask cluster. Records come back over the network and are stored here."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from skipnb.errors import SkipnbError
 from skipnb.training.jobs import UNFINISHED, Job
-from skipnb.training.records import Record, record_path
+from skipnb.training.records import Record
 from skipnb.training.runs import check
+from skipnb.training.store import Store
 
 CONNECT_SECONDS = 10
 
@@ -19,7 +18,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def run_on_cluster(
     jobs: Sequence[Job],
-    folder: Path,
+    store: Store,
     device: str | None,
     address: str,
     finished: Callable[[], object],
@@ -44,10 +43,8 @@ def run_on_cluster(
                 f"The scheduler at {address} has no workers. "
                 f"Start one with: dask worker {address} --nthreads 1"
             ) from error
-        (folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
-        futures = {
-            client.submit(_work, job, os.fspath(folder), device, pure=False): job for job in jobs
-        }
+        (store.folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
+        futures = {client.submit(_work, job, store, device, pure=False): job for job in jobs}
         failure: BaseException | None = None
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
@@ -55,7 +52,7 @@ def run_on_cluster(
             except (Exception, distributed.CancelledError) as error:
                 failure = error  # the other jobs may still finish, so keep collecting
                 continue
-            futures[future].store(records, folder)
+            store.add(records)
             finished()
         if failure:
             raise SkipnbError(
@@ -64,12 +61,11 @@ def run_on_cluster(
             ) from failure
 
 
-def _work(job: Job, folder_name: str, device: str | None) -> list[Record]:
+def _work(job: Job, store: Store, device: str | None) -> list[Record]:
     with _ONE_AT_A_TIME:
         check(job.configs[0])
-        folder = Path(folder_name)
-        if not (folder / UNFINISHED).is_dir():
+        if not (store.folder / UNFINISHED).is_dir():
             return job.train(device)
         # This worker sees the results folder, so a successor can take up its checkpoint.
-        job.complete(folder, device)
-        return [Record.load(record_path(folder, config)).in_memory() for config in job.configs]
+        job.complete(store, device)
+        return [store[config].in_memory() for config in job.configs]

@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, asdict, dataclass, fields, is_dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, fields, is_dataclass, replace
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -40,6 +40,7 @@ MODELS: dict[str, Callable[..., models.Network]] = {
     "window_classifier": models.window_classifier,
 }
 SCHEDULES = ("constant", "one-cycle", "exponential", "steps", "cosine")
+_EARLIER = ("start", "teacher")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,9 +116,12 @@ class Recipe:
         return self.lr * factor * (0.1 if step < self.warmup_steps else 1.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Config:
-    """One run: a function of `skipnb.models` by name, its options, data, a recipe and a seed."""
+    """One run: a function of `skipnb.models` by name, its options, data, a recipe and a seed.
+
+    Spelling does not count: an option left at its default, −2 and −2.0 are the same run.
+    """
 
     model: str
     options: dict[str, Any]
@@ -163,9 +167,29 @@ class Config:
     @property
     def name(self) -> str:
         """A file name that changes with any setting."""
-        digest = hashlib.sha256(to_json(_without_defaults(self)).encode()).hexdigest()
-        depth = f"-{self.options['depth']}" if "depth" in self.options else ""
+        return self._named(_settings(self, as_typed=False))
+
+    @property
+    def name_as_typed(self) -> str:
+        """A name that changes with the spelling too. Older records and checkpoints carry it."""
+        return self._named(_settings(self, as_typed=True))
+
+    @property
+    def training(self) -> "Config":
+        """This run without what it measures and keeps: all that decides its weights."""
+        start, teacher = (run and run.training for run in (self.start, self.teacher))
+        return replace(self, measure=(), keep_weights=False, start=start, teacher=teacher)
+
+    def _named(self, settings: dict[str, Any]) -> str:
+        digest = hashlib.sha256(to_json(settings).encode()).hexdigest()
+        depth = f"-{_number(self.options['depth'])}" if "depth" in self.options else ""
         return f"{self.model}{depth}-seed{self.seed}-{digest[:12]}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and (vars(self) == vars(other) or self.name == other.name)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def setting(self, name: str) -> Any:
         """A model option, or a field of the configuration, its recipe or its data. Else None.
@@ -176,7 +200,9 @@ class Config:
         return (vars(self.data) | vars(self.recipe) | vars(self) | options).get(name)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Every setting, the model's defaults included."""
+        earlier = {name: run.to_dict() for name in _EARLIER if (run := getattr(self, name))}
+        return asdict(self) | earlier | {"options": _defaults(self.model) | self.options}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Config":
@@ -184,9 +210,7 @@ class Config:
             "data": Data(**stored["data"]),
             "recipe": Recipe(**stored["recipe"]),
         }
-        parts |= {
-            name: cls.from_dict(stored[name]) for name in ("start", "teacher") if stored.get(name)
-        }
+        parts |= {name: cls.from_dict(stored[name]) for name in _EARLIER if stored.get(name)}
         return cls(**stored | parts)
 
 
@@ -211,9 +235,19 @@ def _defaults(model: str) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(MODELS[model]).parameters.items()}
 
 
-def _without_defaults(value: Any) -> Any:
-    """So that a field added in a later release leaves the names of old records as they are."""
+def _settings(value: Any, *, as_typed: bool) -> Any:
+    """Without defaults, so that a field added in a later release leaves old names as they are."""
     if not is_dataclass(value):
-        return value
-    chosen = (f.name for f in fields(value) if getattr(value, f.name) != f.default)
-    return {name: _without_defaults(getattr(value, name)) for name in chosen}
+        return value if as_typed else _number(value)
+    chosen = {f.name: v for f in fields(value) if (v := getattr(value, f.name)) != f.default}
+    if isinstance(value, Config) and not as_typed:
+        defaults = _defaults(value.model)
+        chosen["options"] = {n: _number(v) for n, v in value.options.items() if v != defaults[n]}
+    return {name: _settings(part, as_typed=as_typed) for name, part in chosen.items()}
+
+
+def _number(value: Any) -> Any:
+    """One spelling for 2 and 2.0."""
+    if isinstance(value, tuple):
+        return tuple(map(_number, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value

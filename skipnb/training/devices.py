@@ -3,22 +3,26 @@
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import torch
 
 from skipnb.errors import OptionError, require_choice
+from skipnb.probes.precision import without_tf32
 
 PRECISIONS = ("float32", "mixed", "bfloat16", "float16")
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
-    """CUDA if there is one, else MPS, else the CPU; or the one named here or by SKIPNB_DEVICE."""
+    """CUDA if there is one, else the CPU; or the one named here or by SKIPNB_DEVICE.
+
+    Apple's MPS is used only by name: it is untried, and some of our operations go wrong there.
+    """
     name = name or os.environ.get("SKIPNB_DEVICE") or None
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if name in (None, "auto"):
-        return torch.device(next((kind for kind in present if present[kind]), "cpu"))
+        return torch.device("cuda" if present["cuda"] else "cpu")
     kind, _, index = str(name).partition(":")
     if kind not in ("cpu", "cuda", "mps") or (":" in str(name) and not index.isdecimal()):
         raise OptionError(f"Unknown device {name!r}. Choose from auto, cpu, cuda, cuda:N, mps.")
@@ -75,13 +79,14 @@ def cpu_threads(count: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def tuned(device: torch.device) -> Iterator[None]:
+def tuned(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
     """Process-wide switches that pay during training, turned back afterwards."""
     # Vanishing gradients pass through the denormal range, where a CPU is many times slower.
     torch.set_flush_denormal(True)
     benchmark, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
+    precision = without_tf32() if dtype == torch.float32 else nullcontext()
     try:
-        with torch.cuda.device(device if device.type == "cuda" else -1):
+        with precision, torch.cuda.device(device if device.type == "cuda" else -1):
             yield
     finally:
         torch.set_flush_denormal(False)

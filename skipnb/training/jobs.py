@@ -3,17 +3,19 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from skipnb.files import cannot_write, write_atomically
-from skipnb.training.config import Config, to_json
+from skipnb.training.config import Config, Recipe
 from skipnb.training.devices import cpu_threads, pick_device
-from skipnb.training.records import Record, record_path
+from skipnb.training.measurements import MEASUREMENTS
+from skipnb.training.records import Record
 from skipnb.training.runs import Run
+from skipnb.training.store import Store
 
 STACKABLE = ("highway_mlp", "plain_mlp", "shortcut_mlp")
 STACK_SIZE = 8
@@ -31,57 +33,115 @@ class Job:
 
     @property
     def name(self) -> str:
-        names = " ".join(config.name for config in self.configs)
+        names = " ".join(config.name_as_typed for config in self.configs)
         return hashlib.sha256(names.encode()).hexdigest()[:16]
 
-    def done(self, folder: Path) -> bool:
-        return all(record_path(folder, config).exists() for config in self.configs)
+    def done(self, store: Store) -> bool:
+        return all(map(store.has, self.configs))
+
+    def checkpoint(self, store: Store) -> Path:
+        return store.folder / UNFINISHED / self.name / "checkpoint.safetensors"
+
+    def run(self, device: str | None, store: Store | None) -> Run:
+        """With a store, a start or a teacher is trained once, and kept for the next run."""
+
+        def earlier(config: Config) -> Record:
+            assert store
+            kept = replace(config.training, keep_weights=True)
+            Job((kept,), precision=self.precision).complete(store.shared, device)
+            return store.shared[kept]
+
+        return Run(self.configs, pick_device(device), self.precision, earlier if store else None)
 
     def train(
-        self, device: str | None, checkpoint: Path | None = None, report: Report | None = None
+        self,
+        device: str | None,
+        checkpoint: Path | None = None,
+        report: Report | None = None,
+        store: Store | None = None,
     ) -> list[Record]:
         with cpu_threads(self.threads):
-            run = Run(self.configs, pick_device(device), self.precision)
+            run = self.run(device, store)
             for epoch in run.epochs(checkpoint):
                 if report:
                     report(self.name, epoch)
-            return run.records()
-
-    def store(self, records: Sequence[Record], folder: Path) -> None:
-        """Save the records that are missing. One that exists is never replaced."""
-        for record in records:
-            if not record_path(folder, record.config).exists():
-                record.save(folder)
+            return run.records(keep_weights=bool(store and store.keeps_networks))
 
     def complete(
-        self, folder: Path, device: str | None, report: Report | None = None, *, wait: bool = True
+        self, store: Store, device: str | None, report: Report | None = None, *, wait: bool = True
     ) -> None:
-        """Train or resume, and store. If another process is at it: wait for it, or return."""
-        scratch = folder / UNFINISHED / self.name
-        try:
-            scratch.parent.mkdir(parents=True, exist_ok=True)
-            # The system releases this lock when its holder dies, however it dies.
-            with FileLock(scratch.with_suffix(".lock"), timeout=-1 if wait else 0):
-                if not self.done(folder):
-                    with self._room_kept(scratch / "room"):
-                        records = self.train(device, scratch / "checkpoint.safetensors", report)
-                    self.store(records, folder)
-                shutil.rmtree(scratch, ignore_errors=True)
-        except Timeout:
-            return
-        except OSError as error:
-            raise cannot_write(folder, error) from error
+        """Borrow, resume or train, and store. If another process is at it: wait, or return."""
+        checkpoint = self.checkpoint(store)
+        with self.claimed(store, wait=wait) as ours:
+            if not ours:
+                return
+            if not self.done(store):
+                records = self._borrowed(store, device)
+                if not records:
+                    with self._room_kept(checkpoint.with_name("room"), store):
+                        records = self.train(device, checkpoint, report, store)
+                store.add(records)
+            shutil.rmtree(checkpoint.parent, ignore_errors=True)
 
     @contextmanager
-    def _room_kept(self, placeholder: Path) -> Iterator[None]:
+    def claimed(self, store: Store, *, wait: bool) -> Iterator[bool]:
+        """Whether this process has the job to itself."""
+        # The system releases this lock when its holder dies, however it dies.
+        lock = FileLock(self.checkpoint(store).parent.with_suffix(".lock"))
+        try:
+            (store.folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
+            with suppress(Timeout):
+                lock.acquire(timeout=-1 if wait else 0)
+            yield lock.is_locked
+        except OSError as error:
+            raise cannot_write(store.folder, error) from error
+        finally:
+            lock.release()
+
+    def donors(self, store: Store) -> list[Record]:
+        """For each run, a record of the same training that gives all it asks for; or none."""
+        donors = []
+        for config in self.configs:
+            usable = [record for record in store.trained_alike(config) if _serves(record, config)]
+            if not usable:
+                return []
+            donors.append(min(usable, key=lambda record: len(_lacks(record, config))))
+        return donors
+
+    def _borrowed(self, store: Store, device: str | None) -> list[Record]:
+        records = []
+        for config, donor in zip(self.configs, self.donors(store), strict=False):
+            if _lacks(donor, config):
+                with cpu_threads(self.threads):
+                    donor = replace(self, configs=(config,)).run(device, store).remeasure(donor)
+            measured = {name: donor.measured[name] for name in config.measure}
+            weights = donor.weights if config.keep_weights else None
+            records.append(replace(donor, config=config, measured=measured, weights=weights))
+        return records
+
+    @contextmanager
+    def _room_kept(self, placeholder: Path, store: Store) -> Iterator[None]:
         """Hold disk space for the results, so that a full disk stops a run before it starts."""
-        kept = (c.build().state_dict().values() for c in self.configs if c.keep_weights)
-        weights = sum(tensor.nbytes + 200 for tensors in kept for tensor in tensors)
+        kept = (c.build() for c in self.configs if c.keep_weights or store.keeps_networks)
+        weights = sum(t.nbytes + 200 for model in kept for t in model.state_dict().values())
         write_atomically(placeholder, bytes(_ROOM_FOR_A_RECORD * len(self.configs) + weights))
         try:
             yield
         finally:
             placeholder.unlink(missing_ok=True)
+
+
+def _lacks(donor: Record, config: Config) -> list[str]:
+    return [name for name in config.measure if name not in donor.measured]
+
+
+def _serves(donor: Record, config: Config) -> bool:
+    """What it lacks can be had from its weights, unless that is measured during training."""
+    lacking = _lacks(donor, config)
+    if any(MEASUREMENTS[name].every_epoch for name in lacking if name in MEASUREMENTS):
+        return False
+    has_weights = isinstance(donor.weights, Path) and donor.weights.exists()
+    return has_weights or not (lacking or config.keep_weights)
 
 
 def plan_jobs(configs: Sequence[Config], precision: str = "float32") -> list[Job]:
@@ -91,7 +151,7 @@ def plan_jobs(configs: Sequence[Config], precision: str = "float32") -> list[Job
     the workers or on what is left to do, so every way of running a grid gives the same numbers.
     """
     groups: dict[str, list[Config]] = {}
-    for config in {config.name: config for config in configs}.values():
+    for config in dict.fromkeys(configs):
         groups.setdefault(_what_a_stack_shares(config), []).append(config)
     jobs = [
         Job(tuple(group[start : start + STACK_SIZE]), precision=precision)
@@ -110,5 +170,5 @@ def _what_a_stack_shares(config: Config) -> str:
         return config.name
     options = {name: value for name, value in config.options.items() if name != "gate_bias"}
     shared = ("epochs", "steps", "batch_size", "nesterov", "augment")
-    batches = [getattr(recipe, name) for name in shared]
-    return to_json([config.model, options, vars(config.data), batches, config.seed, config.measure])
+    batches = Recipe(**{name: getattr(recipe, name) for name in shared})
+    return replace(config.training, options=options, recipe=batches, measure=config.measure).name

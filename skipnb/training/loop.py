@@ -1,7 +1,7 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from skipnb.progress import progress_bar
 from skipnb.training import graphs, penalties, stacks
 from skipnb.training.box_task import Boxes
 from skipnb.training.config import Recipe, seeded
-from skipnb.training.devices import image_layout, pick_device, tuned
+from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
 from skipnb.training.imitation import Distillation, Hints
 from skipnb.training.memory import tune_allocator
 from skipnb.training.optimisers import follow_rate, make_optimiser, optimiser_state
@@ -76,12 +76,22 @@ class Trainer:
 
     def epoch(self, number: int) -> Scores:
         """Train for an epoch. Gives its mean training scores, and the test scores after it."""
-        with tuned(self.device):
-            scores = _named("train", self.take_steps(number))
-        return scores | self.evaluate("test")
+        with tuned(self.device, self.dtype):
+            return self.epoch_scores(self.take_steps(number))
+
+    def epoch_scores(self, means: dict[str, Tensor]) -> Scores:
+        return _named("train", means) | self.evaluate("test")
 
     def take_steps(self, epoch: int) -> dict[str, Tensor]:
-        """An epoch's steps. None of them waits for the device."""
+        """An epoch's steps, and their mean scores. None of them waits for the device."""
+        count = sum(1 for _ in self.stepping(epoch))
+        return self.means(count)
+
+    def means(self, steps: int) -> dict[str, Tensor]:
+        return {name: total / steps for name, total in self.totals.items()}
+
+    def stepping(self, epoch: int) -> Iterator[bool]:
+        """Pauses after each step, so that another network can take one meanwhile."""
         first = epoch * self.steps_per_epoch
         steps = range(first, min(first + self.steps_per_epoch, self.steps))
         entropy = [self.seed, epoch, self.recipes[0].restart]
@@ -101,7 +111,7 @@ class Trainer:
                 self.choices.copy_(choices)
                 self.rate.copy_(rate)
                 self._replay()
-        return {name: total / len(steps) for name, total in self.totals.items()}
+                yield True
 
     def step(self) -> None:
         self.optimiser.zero_grad()
@@ -125,7 +135,7 @@ class Trainer:
 
     def evaluate(self, split: str) -> Scores:
         self.model.eval()
-        with tuned(self.device):
+        with tuned(self.device, self.dtype):
             return _named(split, self.task.evaluate(self._forward, split))
 
     def members(self) -> list[nn.Module]:
@@ -185,6 +195,7 @@ def fit(
     *,
     seed: int = 0,
     device: str | None = None,
+    precision: str = "float32",
     progress: bool = True,
 ) -> dict[str, list[float]]:
     """Train your own network in place, and return its curves by epoch. Stores nothing.
@@ -199,7 +210,10 @@ def fit(
     task = task_for(
         data.hold_out() if isinstance(data, Segmentation) else data, model, recipe, chosen
     )
-    trainer = Trainer([model], [recipe], task, seed=seed, device=chosen, familiar=False)
+    dtype = training_dtype(chosen, precision)
+    trainer = Trainer(
+        [model], [recipe], task, seed=seed, device=chosen, dtype=dtype, familiar=False
+    )
     curves: dict[str, list[float]] = {}
     try:
         with progress_bar("training", trainer.epochs, show=progress, unit="epoch") as bar:

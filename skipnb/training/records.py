@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, overload
@@ -57,9 +57,13 @@ class Record:
 
     @classmethod
     def load(cls, path: Path | str) -> "Record":
-        path = Path(path)
+        return cls._parse(Path(path).read_bytes, Path(path))
+
+    @classmethod
+    def _parse(cls, read: Callable[[], bytes], path: Path) -> "Record":
+        """`path` is where the record lies, or would if it were not packed."""
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(read())
             version = stored.pop("format")
             if version != FORMAT or version is True:
                 raise SkipnbError(
@@ -105,7 +109,10 @@ class Records(Sequence[Record]):
     def best(self) -> "Records":
         """For each seed, the run with the lowest training loss. Test data never picks."""
         seeds = (self.where(seed=seed) for seed in self.values("seed"))
-        return Records(min(runs, key=lambda run: run.score("train_loss")) for runs in seeds)
+        # The name settles a tie, which the order of the records must not.
+        return Records(
+            min(runs, key=lambda run: (run.score("train_loss"), run.config.name)) for runs in seeds
+        )
 
     def final(self, metric: str) -> np.ndarray:
         return np.array([record.score(metric) for record in self])
@@ -135,17 +142,6 @@ class Records(Sequence[Record]):
 
 def record_path(folder: Path, config: Config) -> Path:
     return folder / f"{config.name}.json"
-
-
-def find(folder: Path, config: Config) -> Record | None:
-    """The record of exactly this configuration, if the folder has one."""
-    path = record_path(folder, config)
-    if not path.exists():
-        return None
-    record = Record.load(path)
-    if record.config != config:
-        raise SkipnbError(f"{path} holds another configuration than its name says. Move it away.")
-    return record
 
 
 def rounded(value: Any) -> Any:

@@ -1,9 +1,9 @@
 """From configurations to records, by way of the training loop and its checkpoints."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
@@ -17,26 +17,33 @@ from skipnb.models import Network
 from skipnb.progress import progress_bar
 from skipnb.training import provenance, tensor_files
 from skipnb.training.checks import check, inherited
-from skipnb.training.config import Config, seeded, to_json
+from skipnb.training.config import Config, seeded
 from skipnb.training.devices import cpu_threads, pick_device, training_dtype
-from skipnb.training.loop import Trainer, task_for
+from skipnb.training.loop import Scores, Trainer, task_for
 from skipnb.training.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
 from skipnb.training.tile_task import Tiles
 
 CHECKPOINT_SECONDS = 10.0
 
+Earlier = Callable[[Config], Record]  # gives the record, with weights, of a start or a teacher
+
 
 class Run:
     """One configuration in training, or a stack of them."""
 
     def __init__(
-        self, configs: Sequence[Config], device: torch.device, precision: str = "float32"
+        self,
+        configs: Sequence[Config],
+        device: torch.device,
+        precision: str = "float32",
+        earlier: Earlier | None = None,
     ) -> None:
         self.configs, first = configs, configs[0]
-        models, recipes = [_at_the_start(c, device) for c in configs], [c.recipe for c in configs]
+        self.earlier = earlier or (lambda config: _trained_here(config.training, device, precision))
+        models, recipes = [self._at_the_start(c) for c in configs], [c.recipe for c in configs]
         data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
-        teacher = _trained(first.teacher, device)[0] if first.teacher else None
+        teacher = self.earlier(first.teacher).model().to(device) if first.teacher else None
         self.task = task_for(data, models[0], first.recipe, device, teacher)
         # Fully connected networks get one precision, whether or not they land in a stack.
         dtype = torch.float32 if first.data.flat else training_dtype(device, precision)
@@ -47,39 +54,53 @@ class Run:
         self.epoch, self.seconds = 0, 0.0
         self.curves: list[dict[str, list[float]]] = [{} for _ in configs]
         self.measured: list[dict[str, Any]] = [{} for _ in configs]
+        self.checkpoint: Path | None = None
+        self._resumed_from: list[dict[str, Any]] = []
+        self._saved_at = time.monotonic()
 
     def epochs(self, checkpoint: Path | None = None) -> Iterator[int]:
         """Train to the end, from the checkpoint if there is one. Yields the epochs done."""
+        self.begin(checkpoint)
+        while self.unfinished:
+            start = time.perf_counter()
+            scores = self.trainer.epoch(self.epoch)
+            self.end_epoch(scores, time.perf_counter() - start)
+            yield self.epoch
+
+    def begin(self, checkpoint: Path | None) -> None:
+        self.checkpoint = checkpoint
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
         else:
             self._measure(every_epoch=True)
-        saved = self.seconds
-        while self.epoch < self.trainer.epochs and (alive := self._alive()):
-            start = time.perf_counter()
-            for name, values in self.trainer.epoch(self.epoch).items():
-                for member in alive:
-                    self.curves[member].setdefault(name, []).append(values[member])
-            self._measure(every_epoch=True)
-            self.epoch += 1
-            self.seconds += time.perf_counter() - start
-            due = self.seconds - saved >= CHECKPOINT_SECONDS and self.epoch < self.trainer.epochs
-            if checkpoint and due:
-                self._save(checkpoint)
-                saved = self.seconds
-            yield self.epoch
 
-    def records(self) -> list[Record]:
+    @property
+    def unfinished(self) -> bool:
+        return self.epoch < self.trainer.epochs and bool(self._alive())
+
+    def end_epoch(self, scores: Scores, seconds: float) -> None:
+        start, alive = time.perf_counter(), self._alive()
+        for name, values in scores.items():
+            for member in alive:
+                self.curves[member].setdefault(name, []).append(values[member])
+        self._measure(every_epoch=True)
+        self.epoch += 1
+        self.seconds += seconds + time.perf_counter() - start
+        self._save_if_due()
+
+    def records(self, *, keep_weights: bool = False) -> list[Record]:
+        """With `keep_weights`, all of them carry weights, whether or not they ask to."""
         self._measure(every_epoch=False)
         train_scores, alive = self.trainer.evaluate("train"), self._alive()
-        models = self.trainer.members() if any(c.keep_weights for c in self.configs) else []
+        kept = [keep_weights or config.keep_weights for config in self.configs]
+        models = self.trainer.members() if any(kept) else []
+        environment = self.environment
+        if self._resumed_from:
+            environment = environment | {"resumed_from": self._resumed_from}
         records = []
         for index, (config, curves) in enumerate(zip(self.configs, self.curves, strict=True)):
-            model = models[index] if config.keep_weights else None
             final = {name: curve[-1] for name, curve in curves.items()}
             final |= {name: values[index] for name, values in train_scores.items()}
-            if config.start and "start" in config.measure:
-                self.measured[index]["start"] = _trained(config.start, self.trainer.device)[1]
             diverged = index not in alive or not math.isfinite(final["train_loss"])
             record = Record(
                 config,
@@ -88,11 +109,41 @@ class Run:
                 final={} if diverged else rounded(final),
                 measured=rounded(self.measured[index]),
                 seconds=round(self.seconds / len(self.configs), 3),
-                environment=self.environment,
-                weights=tensor_files.pack(model.state_dict()) if model else None,
+                environment=environment,
+                weights=tensor_files.pack(models[index].state_dict()) if kept[index] else None,
             )
             records.append(record)
         return records
+
+    def remeasure(self, donor: Record) -> Record:
+        """This run's record, from one that was trained alike and lacks some final measurements."""
+        (config,), (model,) = self.configs, self.trainer.members()
+        model.load_state_dict(donor.model().state_dict())
+        self.measured = [{n: value for n, value in donor.measured.items() if n in config.measure}]
+        self._measure(every_epoch=False)
+        environment = donor.environment | {"measured_with": self.environment}
+        measured = rounded(self.measured[0])
+        return replace(donor, config=config, measured=measured, environment=environment)
+
+    def save(self) -> None:
+        if self.checkpoint:
+            names = ("epoch", "seconds", "curves", "measured")
+            notes = {name: getattr(self, name) for name in names}
+            notes["environments"] = [*self._resumed_from, self.environment]
+            write_atomically(self.checkpoint, tensor_files.pack(self.trainer.state(), **notes))
+        self._saved_at = time.monotonic()
+
+    def _save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            self.save()
+
+    def _at_the_start(self, config: Config) -> Network:
+        """Fresh weights, replaced by those of the `start` run wherever name and shape agree."""
+        model = config.build()
+        if config.start:
+            source = self.earlier(config.start).model()
+            model.load_state_dict(inherited(model, source), strict=False)
+        return model
 
     def _alive(self) -> list[int]:
         losses = (curves.get("train_loss", [0.0])[-1] for curves in self.curves)
@@ -103,15 +154,19 @@ class Run:
             measurement = MEASUREMENTS.get(name)
             if measurement is None or measurement.every_epoch != every_epoch:
                 continue
+            if not every_epoch and name in self.measured[0]:
+                continue
             (x, y), count = self.task.splits[measurement.split], measurement.examples
             for model, measured in zip(self.trainer.members(), self.measured, strict=True):
                 with seeded(self.configs[0].seed, self.trainer.device):
                     result = measurement.take(cast(Network, model), x[:count], y[:count])
                 measured[name] = [*measured.get(name, []), result] if every_epoch else result
-
-    def _save(self, checkpoint: Path) -> None:
-        notes = {name: getattr(self, name) for name in ("epoch", "seconds", "curves", "measured")}
-        write_atomically(checkpoint, tensor_files.pack(self.trainer.state(), **notes))
+            if not every_epoch:
+                self._save_if_due()  # some take minutes
+        for config, measured in zip(self.configs, self.measured, strict=True):
+            if config.start and "start" in config.measure and not every_epoch:
+                curves = self.earlier(config.start).curves
+                measured["start"] = {name: curve[-1] for name, curve in curves.items()}
 
     def _restore(self, checkpoint: Path) -> None:
         tensors, notes = tensor_files.unpack(checkpoint)
@@ -121,32 +176,17 @@ class Run:
                 tensor.copy_(tensors[name])
         self.epoch, self.seconds = notes["epoch"], notes["seconds"]
         self.curves, self.measured = notes["curves"], notes["measured"]
-
-
-def _at_the_start(config: Config, device: torch.device) -> Network:
-    """Fresh weights, replaced by those of the `start` run wherever name and shape agree."""
-    model = config.build()
-    if config.start:
-        model.load_state_dict(inherited(model, _trained(config.start, device)[0]), strict=False)
-    return model
-
-
-def _trained(config: Config, device: torch.device) -> tuple[Network, dict[str, float]]:
-    """The network of a run that others build on, and the ends of its curves.
-
-    Each process trains it again, so that no record depends on another file or on a sweep's order.
-    """
-    return _train_once(to_json(config.to_dict()), device)
+        self._resumed_from = [e for e in notes.get("environments", []) if e != self.environment]
 
 
 @lru_cache(maxsize=16)
-def _train_once(config: str, device: torch.device) -> tuple[Network, dict[str, float]]:
+def _trained_here(config: Config, device: torch.device, precision: str) -> Record:
+    """A start or a teacher, where there is no folder to keep it in."""
     with cpu_threads(1):
-        run = Run([Config.from_dict(json.loads(config))], device)
+        run = Run([config], device, precision)
         for _ in run.epochs():
             pass
-    ends = {name: curve[-1] for name, curve in run.curves[0].items()}
-    return cast(Network, run.trainer.members()[0].eval()), ends
+        return run.records(keep_weights=True)[0]
 
 
 def count_epochs(config: Config) -> int:
@@ -159,6 +199,7 @@ def train(
     config: Config,
     *,
     device: str | None = None,
+    precision: str = "float32",
     progress: bool = True,
     on_epoch: Callable[[dict[str, list[float]]], bool | None] | None = None,
 ) -> Record | None:
@@ -168,7 +209,7 @@ def train(
     """
     check(config)
     with cpu_threads(1):
-        run = Run([config], pick_device(device))
+        run = Run([config], pick_device(device), precision)
         with progress_bar(config.model, run.trainer.epochs, show=progress, unit="epoch") as bar:
             for _ in run.epochs():
                 bar.update()

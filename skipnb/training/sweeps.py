@@ -1,25 +1,30 @@
 """Run a grid of configurations, keeping what is done and resuming what is not."""
 
+import math
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
 
-from skipnb.errors import OptionError, require_counts
+from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import results_folder
 from skipnb.progress import progress_bar
+from skipnb.training import streams
 from skipnb.training.config import Config, to_json
-from skipnb.training.devices import cores, pick_device
-from skipnb.training.jobs import Job, plan_jobs
-from skipnb.training.records import Record, Records, find, record_path
+from skipnb.training.devices import PRECISIONS, cores, pick_device
+from skipnb.training.jobs import plan_jobs
+from skipnb.training.records import Records
 from skipnb.training.runs import check, count_epochs
+from skipnb.training.store import Store
+from skipnb.training.streams import Order
 from skipnb.training.workers import run_in_workers
 
 
 def sweep(
     configs: Iterable[Config],
     *,
-    out: Path | str | None = None,
+    out: Path | str | Store | None = None,
     device: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -29,35 +34,48 @@ def sweep(
     """One record for each configuration, trained unless the folder `out` already has it.
 
     `jobs` is the number of processes: by default one a core, or one a GPU. With `scheduler`, the
-    address of a Dask scheduler, its workers train instead.
+    address of a Dask scheduler, its workers train instead. `precision="mixed"` trains in 16 bits
+    where the device has them natively.
     """
     configs = list(configs)
-    folder = Path(out).expanduser().resolve() if out else results_folder() / "sweeps"
+    require_choice("precision", precision, PRECISIONS)
+    if not isinstance(out, Store):
+        folder = Path(out).expanduser().resolve() if out else results_folder() / "sweeps"
+        out = Store(folder, root=folder if out else folder.parent)
     if scheduler and jobs is not None:
         raise OptionError("Give jobs or a scheduler, not both: a scheduler's workers are the jobs.")
-    devices = [] if scheduler else _worker_devices(device, jobs)
-    for config in configs:
-        find(folder, config)  # a damaged record is reported before the wait, not after it
-    pending = [job for job in plan_jobs(configs, precision) if not job.done(folder)]
+    devices = [] if scheduler else worker_devices(device, jobs)
+    missing = {config for config in configs if not out.find(config)}  # names a damaged record now
+    pending = [job for job in plan_jobs(configs, precision) if missing & {*job.configs}]
     if pending and scheduler:
         from skipnb.training.cluster import run_on_cluster
 
+        for job in pending:
+            if job.donors(out):  # a worker may not see the folder that they lie in
+                job.complete(out, "cpu")
+        pending = [job for job in pending if not job.done(out)]
         with progress_bar("training", len(pending), show=progress, unit="job") as bar:
-            run_on_cluster(pending, folder, device, scheduler, bar.update)
+            run_on_cluster(pending, out, device, scheduler, bar.update)
     elif pending:
-        _run_here(pending, folder, devices, progress)
-    return Records(Record.load(record_path(folder, config)) for config in configs)
+        # Long jobs first, so that no worker is left with one at the end while the others idle.
+        if len(devices) > 1:
+            pending.sort(key=lambda job: -job.configs[0].options.get("depth", 0))
+        run_here([Order(job, out) for job in pending], devices, progress=progress)
+    return Records(out[config] for config in configs)
 
 
-def _run_here(pending: Sequence[Job], folder: Path, devices: list[str], progress: bool) -> None:
-    firsts = {job.name: job.configs[0] for job in pending}
+def run_here(
+    orders: Sequence[Order], devices: list[str], *, progress: bool, deadline: float = math.inf
+) -> None:
+    """Complete the jobs on this machine, in this order, until the `time.monotonic` deadline."""
+    firsts = {job.name: job.configs[0] for job, _ in orders}
     for config in {
         to_json([c.model, c.options, vars(c.data), c.measure]): c for c in firsts.values()
     }.values():
         check(config)
     done = dict.fromkeys(firsts, 0)
     total = {name: count_epochs(config) for name, config in firsts.items()}
-    label = f"training {sum(len(job.configs) for job in pending)} networks"
+    label = f"training {sum(len(job.configs) for job, _ in orders)} networks"
 
     with progress_bar(label, sum(total.values()), show=progress, unit="epoch", smoothing=0) as bar:
 
@@ -66,23 +84,33 @@ def _run_here(pending: Sequence[Job], folder: Path, devices: list[str], progress
                 bar.update(epochs - done[name])
                 done[name] = epochs
 
-        if len(devices) > 1 and len(pending) > 1:
-            run_in_workers(_deepest_first(pending), folder, devices[: len(pending)], report)
-        else:
-            for job in pending:
-                job.complete(folder, devices[0], report, wait=False)
+        timed = deadline < math.inf  # only a worker can be stopped in the middle of an epoch
+        for wave in _waves(orders):
+            groups = streams.grouped(wave, devices[0])
+            if time.monotonic() >= deadline:
+                break
+            if timed or (len(devices) > 1 and len(groups) > 1):
+                run_in_workers(groups, devices[: len(groups)], report, deadline)
+            else:
+                for group in groups:
+                    streams.complete_all(group, devices[0], report)
         # Whatever is left is in another process's hands: wait for it, or take over if it dies.
-        for job in pending:
-            job.complete(folder, devices[0], report)
+        for job, store in [] if timed else orders:
+            job.complete(store, devices[0], report)
             report(job.name, total[job.name])
 
 
-def _deepest_first(jobs: Sequence[Job]) -> list[Job]:
-    """Long jobs first, so that no worker is left with one at the end while the others idle."""
-    return sorted(jobs, key=lambda job: -job.configs[0].options.get("depth", 0))
+def _waves(orders: Sequence[Order]) -> list[list[Order]]:
+    """Of jobs that train the same networks, all but the first wait, and then borrow from it."""
+    first: dict[tuple[Config, ...], Order] = {}
+    later = []
+    for order in orders:
+        if first.setdefault(tuple(c.training for c in order.job.configs), order) is not order:
+            later.append(order)
+    return [wave for wave in (list(first.values()), later) if wave]
 
 
-def _worker_devices(device: str | None, jobs: int | None) -> list[str]:
+def worker_devices(device: str | None, jobs: int | None) -> list[str]:
     if jobs is not None:
         require_counts(jobs=jobs)
     chosen = pick_device(device)

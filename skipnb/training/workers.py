@@ -1,15 +1,16 @@
 """Jobs in worker processes on this machine, one a core or GPU."""
 
+import math
 import os
 import queue
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import loky
@@ -17,15 +18,22 @@ from loky.backend import get_context
 
 from skipnb.errors import SkipnbError
 from skipnb.files import downloads_folder
-from skipnb.training.jobs import Job, Report
+from skipnb.training.jobs import Report
+from skipnb.training.streams import Order, complete_all
 
 _reports: Any = None  # in a worker, the queue back to its parent
 
 
 def run_in_workers(
-    jobs: Sequence[Job], folder: Path, devices: Sequence[str], report: Report
+    groups: Sequence[Sequence[Order]],
+    devices: Sequence[str],
+    report: Report,
+    deadline: float = math.inf,
 ) -> None:
-    """One worker for each of `devices`. Jobs that another process holds are passed over."""
+    """One worker for each of `devices`. Jobs that another process holds are passed over.
+
+    At the `deadline`, by `time.monotonic`, the workers are ended. Their checkpoints remain.
+    """
     reports, parent_alive, _ = _channels()
     # loky starts fresh interpreters, as spawn does, but needs no `__main__` guard, so it works
     # from a notebook or any script. It keeps them a while, to spare the next sweep their start.
@@ -36,27 +44,33 @@ def run_in_workers(
         initargs=(reports, parent_alive),
         env={"SKIPNB_DATA": str(downloads_folder()), "OMP_NUM_THREADS": "1"},
     )
-    waiting, free = deque(jobs), list(devices)
+    waiting, free = deque(groups), list(devices)
     running: dict[Future, str] = {}
     try:
-        while waiting or running:
+        while (waiting or running) and time.monotonic() < deadline:
             while waiting and free:
                 device = free.pop()
-                running[pool.submit(_work, waiting.popleft(), folder, device)] = device
+                running[pool.submit(_work, waiting.popleft(), device)] = device
             finished, _ = wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
             for future in finished:
                 future.result()
                 free.append(running.pop(future))
             _drain(reports.get_nowait, report)
     except BaseException as error:
-        pool.shutdown(kill_workers=True)
-        _channels.cache_clear()  # a killed worker may have held the queue's lock
+        _kill(pool)
         if isinstance(error, loky.BrokenProcessPool):
             raise SkipnbError(
                 "A worker process was killed, perhaps for lack of memory. Finished runs are "
                 "saved: repeat the command, with fewer jobs if it happens again."
             ) from error
         raise
+    if running:
+        _kill(pool)
+
+
+def _kill(pool: Any) -> None:
+    pool.shutdown(kill_workers=True)
+    _channels.cache_clear()  # a killed worker may have held the queue's lock
 
 
 @cache
@@ -88,5 +102,5 @@ def _exit_with_parent(parent_alive: Connection) -> None:
         os._exit(1)
 
 
-def _work(job: Job, folder: Path, device: str) -> None:
-    job.complete(folder, device, lambda *done: _reports.put(done), wait=False)
+def _work(group: Sequence[Order], device: str) -> None:
+    complete_all(group, device, lambda *done: _reports.put(done))

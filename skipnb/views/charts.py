@@ -106,6 +106,15 @@ class Chart:
         self.layout.setdefault("shapes", []).append(shape)
         return self
 
+    def negligible(self, smallest: float) -> Self:
+        """Shade the differences, along x, that are too small to matter."""
+        upright = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+        band = {"type": "rect", "x0": -smallest, "x1": smallest, "line": {"width": 0}}
+        zero = {"type": "line", "x0": 0, "x1": 0, "line": {"color": NEUTRAL, "width": 1}}
+        shapes = [upright | band | {"fillcolor": NEUTRAL, "opacity": 0.2}, upright | zero]
+        self.layout.setdefault("shapes", []).extend(shapes)
+        return self
+
     def heatmap(
         self,
         z: Any,

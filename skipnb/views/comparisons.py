@@ -1,5 +1,6 @@
-"""The comparisons that several chapters draw: errors by network, and costs by network."""
+"""The comparisons that several chapters draw: of two arms, of errors, and of costs."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,9 +9,34 @@ from torch import nn
 
 from skipnb.probes import count_macs, count_parameters
 from skipnb.views.charts import Chart
+from skipnb.views.explorer import Explorer, figure
 from skipnb.views.tables import table
+from skipnb.views.theme import NEUTRAL
 
 _SPLITS = {"On the training images": "train_error", "On the test images": "test_error"}
+
+
+def comparison_figure(comparison: Any) -> Explorer:
+    """Of what `skipnb.compare` gives."""
+    factor = 100 if comparison.in_points else 1
+    metric = comparison.metric.replace("_", " ").capitalize() or "Value"
+    runs = Chart("Every run", x=f"{metric} (%)" if comparison.in_points else metric, y="")
+    for name, arm in zip(comparison.names, (comparison.a, comparison.b), strict=True):
+        if values := [factor * value for value in arm.values() if value is not None]:
+            runs.row(name, values)
+    runs.layout["height"] = 150
+    if math.isnan(comparison.difference):
+        return figure(repr(comparison), *([runs] if runs.data else []))
+
+    label = "First minus second" + " (points)" * comparison.in_points
+    gap = Chart("The difference", x=label, y="").negligible(factor * comparison.smallest)
+    a, b = comparison.values
+    gap.row("", factor * (a - b) if comparison.paired else [factor * comparison.difference])
+    gap.line([factor * end for end in comparison.interval], [0.4, 0.4], colour=NEUTRAL, width=6)
+    gap.layout |= {"height": 150, "yaxis": gap.layout["yaxis"] | {"range": [0.8, -0.5]}}
+    dots = "a dot is one seed's difference, " if comparison.paired else ""
+    caption = f"A tick marks a mean. In the second panel, {dots}the bar is the 95% interval, and "
+    return figure(repr(comparison), runs, gap, caption=f"{caption}the band is too small to matter.")
 
 
 def error_rows(rows: Mapping[str, tuple[Any, str]], **axes: Any) -> list[Chart]:

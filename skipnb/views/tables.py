@@ -1,6 +1,6 @@
 """Tables and the claims ledger, as HTML in which all text stays text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -8,6 +8,8 @@ from IPython.display import HTML
 
 from skipnb.progress import building_site
 from skipnb.views.canvas import static_text
+
+_KINDS = {"replication": "What the papers claim", "question": "Questions of our own"}
 
 
 def table(rows: Sequence[Mapping[str, Any]], *, caption: str = "") -> HTML:
@@ -24,19 +26,31 @@ def table(rows: Sequence[Mapping[str, Any]], *, caption: str = "") -> HTML:
 
 
 def ledger(lines: Iterable[Mapping[str, Any]]) -> HTML:
-    """Judged claims, one card each: see `Claim.judge`."""
-    return _styled("".join(_card({k: escape(str(v)) for k, v in line.items()}) for line in lines))
+    """Judged claims, one card each: see `Claim.judge`. Our own questions come last."""
+    return _styled("\n".join(cards(lines)))
+
+
+def cards(lines: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    lines = list(lines)
+    for kind, heading in _KINDS.items():
+        if own := [line for line in lines if line.get("kind", "replication") == kind]:
+            yield f'<p class="skipnb-kind"><b>{heading}</b></p>'
+            yield from (_card({k: escape(str(v or "")) for k, v in x.items()}) for x in own)
 
 
 def _card(line: Mapping[str, str]) -> str:
     ours = f"{line['seeds']} seeds, {line['scale']} scale: {line['ours']}."
-    if line["verdict"] == "not run":
-        ours = "No whole recording."
+    parts = {
+        "Paper": line["paper"],
+        "Precondition": line.get("precondition") and f"{line['precondition']}.",
+        "Ours": "No whole recording." if line["verdict"] == "not run" else ours,
+    }
     return (
-        f'<div class="skipnb-claim" data-verdict="{line["verdict"]}">'
-        f'<div><span class="skipnb-verdict">{line["verdict"]}</span> '
-        f"<b>{line['statement']}</b></div>"
-        f"<div><i>Paper.</i> {line['paper']}</div><div><i>Ours.</i> {ours}</div></div>"
+        f'<div class="skipnb-claim" id="{line.get("id", "")}" data-verdict="{line["verdict"]}">'
+        f'<p><span class="skipnb-verdict">{line["verdict"].upper()}</span> '
+        f"<b>{line['statement']}</b>"
+        + "".join(f"<br><i>{name}.</i> {text}" for name, text in parts.items() if text)
+        + "</p></div>"
     )
 
 

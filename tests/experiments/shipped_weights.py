@@ -11,13 +11,19 @@ from pathlib import Path
 import pytest
 import torch
 
+from skipnb import experiments
 from skipnb.datasets import load, load_splits
 from skipnb.files import BOOK_RECORDS
-from skipnb.training import Record
 from skipnb.training.loop import task_for
 
 OUTPUTS = Path(__file__).with_name("shipped-outputs.json")
-SHIPPED = [Record.load(p.with_suffix(".json")) for p in sorted(BOOK_RECORDS.rglob("*.safetensors"))]
+SHIPPED = [
+    record
+    for study in experiments.EXPERIMENTS.values()
+    for scale in study.cost
+    for config in study.configs(scale)
+    if config.keep_weights and (record := study.store(scale, BOOK_RECORDS).find(config))
+]
 
 
 def assert_gives_its_record(record, data, split):
@@ -47,6 +53,6 @@ if __name__ == "__main__":
         assert_gives_its_record(record, record.config.data, "test")
         print(f"{record.config.name} gives its recorded test loss and error.")
     lines = (
-        f' "{r.config.name}": {json.dumps([round(x, 5) for x in outputs(r)])}' for r in SHIPPED
+        f' "{r.weights.stem}": {json.dumps([round(x, 5) for x in outputs(r)])}' for r in SHIPPED
     )
     OUTPUTS.write_bytes(("{\n" + ",\n".join(lines) + "\n}\n").encode())

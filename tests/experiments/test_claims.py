@@ -1,12 +1,11 @@
+import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from helpers import invented, mlp
-from scipy import stats
 
 from skipnb import experiments
-from skipnb.experiments.claims import Claim, final, interval
+from skipnb.experiments.claims import VERDICTS, Claim, Precondition, error_or_failure, final
 from skipnb.training import Records
 
 CLAIM = Claim(
@@ -17,6 +16,10 @@ CLAIM = Claim(
     larger=("a", final("train_error", lr=0.1)),
     smaller=("b", final("train_error", lr=0.2)),
 )
+LEARNED = Precondition(
+    "b learned", lambda runs: runs.where(lr=0.2).final("train_error").max() < 0.2
+)
+FAILS = {"larger": ("a", error_or_failure("train_error", lr=0.1))}
 
 
 def arms(a, b):
@@ -29,11 +32,6 @@ def arms(a, b):
     )
 
 
-def test_the_interval_is_scipys_paired_one():
-    a, b = np.random.default_rng(0).normal(size=(2, 5))
-    assert interval(a - b) == pytest.approx(tuple(stats.ttest_rel(a, b).confidence_interval()))
-
-
 @pytest.mark.parametrize(
     ("changes", "a", "b", "verdict"),
     [
@@ -41,15 +39,97 @@ def test_the_interval_is_scipys_paired_one():
         ({}, [0.1, 0.11, 0.1], [0.5, 0.52, 0.51], "reversed"),
         ({}, [0.5, 0.2, 0.3], [0.1, 0.19, 0.29], "inconclusive"),
         ({}, [0.9], [0.1], "inconclusive"),
-        ({}, [0.5, 0.5, 0.5], [0.1, 0.1, None], "inconclusive"),  # the diverged seed counts
+        ({}, [0.105, 0.106, 0.105], [0.1, 0.1, 0.1], "negligible"),
+        ({"smallest": 0.1}, [0.105, 0.106, 0.105], [0.1, 0.1, 0.1], "holds"),
+        ({}, [0.5, 0.51, 0.5, 0.5], [0.1, 0.1, 0.11, None], "holds"),
+        ({}, [0.5, 0.5, None, None], [0.1, 0.1, 0.1, 0.1], "inconclusive"),
+        ({}, [None] * 3, [0.1, 0.11, 0.1], "inconclusive"),
+        (FAILS, [None] * 3, [0.1, 0.11, 0.1], "holds"),
+        ({"precondition": LEARNED}, [0.5, 0.52, 0.51], [0.1, 0.11, 0.1], "holds"),
+        ({"precondition": LEARNED}, [0.9, 0.92, 0.91], [0.8, 0.81, 0.8], "not testable"),
         ({"margin": -1.0}, [0.1, 0.101, 0.1], [0.102, 0.102, 0.103], "holds"),
         ({"margin": -1.0}, [0.1, 0.101, 0.1], [0.132, 0.132, 0.133], "reversed"),
+        ({"unit": "ratio"}, [0.505, 0.506, 0.505], [0.5, 0.5, 0.5], "negligible"),
+        ({"unit": "ratio"}, [0.5, 0.6, 0.5], [0.1, 0.1, 0.0], "not testable"),
         ({"unit": "ratio", "margin": 2}, [0.9, 0.8, 0.9], [0.001, 0.001, 0.0011], "holds"),
         ({"unit": "ratio", "margin": 2}, [0.9, 0.8, 0.9], [0.1, 0.1, 0.11], "reversed"),
     ],
 )
 def test_verdicts(changes, a, b, verdict):
     assert replace(CLAIM, **changes).compare(arms(a, b))[1] == verdict
+
+
+def test_divergences_are_counted_apart():
+    ours, _ = CLAIM.compare(arms([0.5, 0.5, 0.5, 0.9], [0.1, 0.1, 0.1, None]))
+    assert "a 50.0%, b 10.0%" in ours and "b diverged in 1 of 4 runs" in ours
+
+
+def test_an_arm_that_mixes_settings_is_a_search_only_if_it_says_so():
+    runs = arms([0.5], [0.1])
+    with pytest.raises(ValueError, match="differ in lr"):
+        final("train_error")(runs)
+    assert final("train_error", search=("lr",))(runs) == 0.1
+
+
+def stand_ins(study, scale):
+    """A record for each run of the grid, with the numbers of a real run that measured alike."""
+    lenders = experiments.get("degradation") if "laptop" not in study.cost else study
+    pool, rng = [run for run in lenders.recorded() if not run.diverged], random.Random(0)
+    records = []
+    for config in study.configs(scale):
+        alike = [run for run in pool if run.config.model == config.model] or pool
+        richest = max(len(run.measured) for run in alike)
+        lender = rng.choice([run for run in alike if len(run.measured) == richest])
+        records.append(replace(lender, config=config, weights=None))
+    return Records(records)
+
+
+def claims_on(study):
+    return [claim for claim in experiments.CLAIMS if claim.experiment is study]
+
+
+STUDIES = [study for study in experiments.EXPERIMENTS.values() if claims_on(study)]
+
+
+@pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.name)
+def test_every_claim_reads_every_scale_in_any_order(study):
+    assert all(study.book_scale in claim.scales for claim in claims_on(study))
+    for scale in study.cost.keys() - {"live"}:
+        records = study.recorded() if scale == "laptop" else stand_ins(study, scale)
+        orders = records[::-1], Records(random.Random(0).sample(list(records), len(records)))
+        for claim in (claim for claim in claims_on(study) if scale in claim.scales):
+            given = [claim.given.recorded()] if claim.given else []
+            unconditional = replace(claim, precondition=None)  # so that its quantities are read
+            for version in (claim, unconditional):
+                ours, verdict = version.compare(records, *given)
+                assert verdict in VERDICTS and "nan" not in ours, claim.id
+                for other in orders:
+                    reordered = version.compare(other, *(runs[::-1] for runs in given))
+                    assert reordered == (ours, verdict), claim.id
+
+
+def test_a_claim_falls_back_to_the_largest_scale_that_holds_its_arms(tmp_path):
+    study = experiments.get("unet-skips")
+    for scale in ("laptop", "paper"):
+        study.store(scale, tmp_path).add(stand_ins(study, scale))
+    scales = {claim.id: claim.judge(tmp_path)["scale"] for claim in claims_on(study)}
+    assert scales.pop("unet-beats-window") == "laptop" and set(scales.values()) == {"paper"}
+
+
+def test_the_books_cards_and_figures_keep_to_one_scale(tmp_path, monkeypatch):
+    study = experiments.get("shortcut-options")
+    for scale in ("laptop", "paper"):
+        study.store(scale, tmp_path).add(stand_ins(study, scale))
+    monkeypatch.setattr("skipnb.experiments.experiment.BOOK_RECORDS", tmp_path.resolve())
+    assert {claim.judge(tmp_path)["scale"] for claim in claims_on(study)} == {study.book_scale}
+
+
+def test_a_readers_ledger_reads_none_of_the_books_records(tmp_path):
+    (claim,) = claims_on(experiments.get("bias-rule-test"))
+    claim.experiment.store("laptop", tmp_path).add(claim.experiment.recorded())
+    assert claim.judge(tmp_path)["verdict"] == "not run"
+    claim.given.store("laptop", tmp_path).add(claim.given.recorded())
+    assert claim.judge()["ours"].startswith(claim.judge(tmp_path)["ours"])
 
 
 def test_a_part_of_a_grid_decides_nothing(tmp_path):
@@ -62,7 +142,10 @@ def test_a_part_of_a_grid_decides_nothing(tmp_path):
 def test_the_ledger_is_computed_from_three_seeds_or_more():
     ledger = [claim.judge() for claim in experiments.CLAIMS]
     assert len({line["id"] for line in ledger}) == len(ledger) >= 6
-    assert all(line["seeds"] >= 3 and line["verdict"] != "not run" for line in ledger)
+    for claim, line in zip(experiments.CLAIMS, ledger, strict=True):
+        awaits_a_gpu = claim.experiment.book_scale == "paper" and line["verdict"] == "not run"
+        assert awaits_a_gpu or line["seeds"] >= 3
+        assert line["kind"] == "question" or not line["paper"].startswith("Not ")
 
 
 def test_the_search_is_equal_for_both_networks_at_every_depth():

@@ -3,23 +3,30 @@ from helpers import ROOT
 
 from skipnb import experiments
 from skipnb.files import BOOK_RECORDS
-from skipnb.training.records import record_path
+from skipnb.training.store import names
 
 EVERY = experiments.EXPERIMENTS.values()
 
 
-def test_the_shipped_records_are_exactly_the_grids():
-    expected = {
-        record_path(experiment.folder(scale, BOOK_RECORDS), record.config)
-        for experiment in EVERY
-        for scale in {"laptop", experiment.largest_recorded_scale()}
-        for record in experiment.recorded(scale)
-    }
-    assert set(BOOK_RECORDS.rglob("*.json")) == expected
+def test_the_book_holds_the_grids_runs_packed_and_nothing_else():
+    found, weights = {}, set()
+    for study in EVERY:
+        for scale in study.cost:
+            store = study.store(scale, BOOK_RECORDS)
+            records = [record for record in map(store.find, study.configs(scale)) if record]
+            found[store.folder] = len(records)
+            weights |= {record.weights for record in records if record.weights}
+            assert scale != "laptop" or len(records) == len(study.configs(scale))
+    folders = [*BOOK_RECORDS.glob("*/*/"), *found]
+    folders = [folder for folder in folders if folder.parent.name != "shared"]
+    assert {f: len(names(f)) for f in folders} == found
+    assert weights == set(BOOK_RECORDS.glob("*/*/*.safetensors"))
+    assert not list(BOOK_RECORDS.glob("*/*/*.json")), "run: python run.py sync"
 
 
-def test_data_stays_under_30_megabytes():
-    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*")) < 30e6
+def test_data_stays_under_25_megabytes():
+    files = (path for path in (ROOT / "data").rglob("*") if "shared" not in path.parts[-3:])
+    assert sum(path.stat().st_size for path in files if path.is_file()) < 25e6
 
 
 @pytest.mark.parametrize("experiment", EVERY, ids=lambda e: e.name)

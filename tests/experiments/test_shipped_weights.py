@@ -19,7 +19,7 @@ def trained_on(name):
 
 @pytest.mark.parametrize("record", SHIPPED, ids=lambda record: record.config.name)
 def test_it_answers_as_it_did_when_it_was_checked_on_the_full_set(record):
-    noted = json.loads(OUTPUTS.read_bytes())[record.config.name]
+    noted = json.loads(OUTPUTS.read_bytes())[record.weights.stem]
     assert outputs(record) == pytest.approx(noted, rel=1e-3, abs=1e-3)
 
 

@@ -13,6 +13,7 @@ from helpers import mlp, numbers, resnet, wait_until
 from skipnb import SkipnbError
 from skipnb.training import cluster, sweep
 from skipnb.training.jobs import Job
+from skipnb.training.store import Store
 
 
 def local_cluster(workers):
@@ -46,10 +47,10 @@ def test_records_equal_the_local_ones_though_a_worker_is_killed(tmp_path):
 
 def test_a_worker_without_the_folder_sends_records_and_weights_back(tmp_path):
     job = Job((replace(resnet(), keep_weights=True),))
-    (record,) = cluster._work(job, str(tmp_path / "on-another-machine"), "cpu")
+    (record,) = cluster._work(job, Store(tmp_path / "elsewhere", tmp_path), "cpu")
     assert not list(tmp_path.iterdir())
-    job.store([record], tmp_path)
-    assert job.done(tmp_path) and list(tmp_path.glob("*.safetensors"))
+    (here := Store(tmp_path, tmp_path)).add([record])
+    assert job.done(here) and list(tmp_path.glob("*.safetensors"))
 
 
 def test_a_silent_address_and_an_empty_cluster_are_named(tmp_path, monkeypatch):

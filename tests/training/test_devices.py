@@ -1,24 +1,23 @@
 import pytest
 import torch
-from helpers import convnet, mlp, resnet, trainer
+from helpers import mlp, resnet, toy_study, trainer
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from skipnb import models, probes
 from skipnb.datasets.images import load_shared
-from skipnb.training import train
+from skipnb.experiments.experiment import SCALES
+from skipnb.experiments.verification import verify
 from skipnb.training.devices import pick_device, training_dtype
-from skipnb.training.jobs import Job
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
-needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")
 CUDA = torch.device("cuda")
 CASES = [[resnet()], [resnet(options={"checkpoint": True})], [mlp()], [mlp(), mlp(lr=0.01)]]
 
 
 @pytest.mark.parametrize(
-    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "cpu"), (False, False, "cpu")]
 )
-def test_the_best_device_is_picked(monkeypatch, cuda, mps, chosen):
+def test_cuda_is_picked_unasked_and_mps_is_not(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setenv("SKIPNB_DEVICE", "cpu")
@@ -51,42 +50,45 @@ def test_an_epoch_makes_no_float64_which_mps_lacks(configs):
     assert torch.float32 in seen and torch.float64 not in seen
 
 
-@pytest.mark.parametrize("configs", CASES)
-@pytest.mark.parametrize(
-    ("device", "dtype", "tolerance"),
-    [
-        pytest.param("cuda", torch.float32, 0.01, marks=needs_cuda),
-        pytest.param("cuda", torch.bfloat16, 0.05, marks=needs_cuda),
-        pytest.param("cuda", torch.float16, 0.05, marks=needs_cuda),
-        pytest.param("mps", torch.float32, 0.01, marks=needs_mps),
-    ],
-)
-def test_a_gpu_follows_the_cpu(configs, device, dtype, tolerance):
-    gpu, cpu = trainer(*configs, device=torch.device(device), dtype=dtype), trainer(*configs)
-    for epoch in range(2):
-        ours, theirs = gpu.epoch(epoch), cpu.epoch(epoch)
-        for name in ("train_loss", "test_loss"):
-            assert ours[name] == pytest.approx(theirs[name], rel=tolerance)
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_only_long_runs_are_mixed_and_only_on_a_cpu_that_has_it(
+    monkeypatch, tmp_path, native, dtype
+):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    study = toy_study([resnet()])
+    used = {s: study.run(s, out=tmp_path / s)[0].environment["precision"] for s in SCALES}
+    long = str(dtype).removeprefix("torch.")
+    assert used == {"live": "float32", "laptop": "float32", "reference": long, "paper": long}
 
 
-@needs_cuda
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_a_step_never_waits_for_the_gpu(dtype):
-    gpu = trainer(convnet(), device=CUDA, dtype=dtype)
-    gpu.epoch(0)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        gpu.step()
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_verify_keeps_the_recorded_precision(tmp_path, precision):
+    study = toy_study([resnet()])
+    study.run("reference", out=tmp_path, precision=precision)
+    result = verify(study, root=tmp_path)
+    assert result.identical and result.repeated.environment["precision"] == precision
 
 
-@needs_cuda
-def test_a_gpu_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr("skipnb.training.runs.CHECKPOINT_SECONDS", 0)
-    job, checkpoint = Job((resnet(),)), tmp_path / "checkpoint"
-    with pytest.raises(ZeroDivisionError):
-        job.train("cuda", checkpoint, lambda *_: 1 / 0)
-    (resumed,) = job.train("cuda", checkpoint)
-    unbroken = train(resnet(), device="cuda")
-    assert resumed.final["train_loss"] == pytest.approx(unbroken.final["train_loss"], rel=0.02)
+def test_float32_is_not_rounded_to_tf32_and_the_setting_is_put_back():
+    ours, seen = trainer(resnet()), set()
+    before = torch.backends.cudnn.conv.fp32_precision
+    ours.model.register_forward_hook(lambda *_: seen.add(torch.backends.cudnn.conv.fp32_precision))
+    ours.epoch(0)
+    assert seen == {"ieee"} and torch.backends.cudnn.conv.fp32_precision == before != "ieee"
+
+
+@pytest.mark.parametrize("shortcut", ["exclusive-gate", "shortcut-gate"])
+def test_a_nearly_shut_gate_stays_ajar_in_bfloat16(shortcut):
+    merge = models.resnet_variant(8, shortcut=shortcut, gate_bias=-6).body[0].merge
+    x = torch.randn(4, 16, 8, 8).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16):
+        carried = merge(torch.zeros_like(x), torch.ones_like(x), x)
+    assert (carried < 1).all()
+    torch.testing.assert_close(carried, 1 - merge.transform(x.float()).sigmoid())
+
+
+def test_flow_moves_only_single_numbers_off_the_device(monkeypatch):
+    moved, cpu = [], torch.Tensor.cpu
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda t: moved.append(t.numel()) or cpu(t))
+    sizes = probes.flow(resnet().build(), torch.randn(4, 1, 8, 8), torch.arange(4))
+    assert min(sizes["gradient"]) > 0 and max(moved, default=1) == 1

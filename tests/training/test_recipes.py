@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import CPU, family, language, mlp, numbers, resnet, trainer
+from helpers import CPU, family, language, mlp, numbers, resnet, taught, trainer
 
 from skipnb.datasets import load
 from skipnb.training import Recipe, Record, train
@@ -105,11 +105,6 @@ def test_a_run_resumes_exactly(config, tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         job.train("cpu", checkpoint, lambda *_: 1 / 0)
     assert numbers(job.train("cpu", checkpoint)) == numbers(job.train("cpu"))
-
-
-def taught(imitate, **options):
-    student = mlp("gated_mlp", options=options)
-    return replace(student, recipe=replace(student.recipe, imitate=imitate), teacher=mlp())
 
 
 def test_hints_are_learned():

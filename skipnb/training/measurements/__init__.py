@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skipnb import probes
-from skipnb.training.measurements import damage, insides, scores
+from skipnb.training.measurements import damage, deletions, insides, scores, transfer
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Measurement:
 
 MEASUREMENTS = {
     "boxes": Measurement(scores.boxes, examples=100, split="test"),
+    "crops": Measurement(scores.crops, examples=5000, split="test"),
+    "deletions": Measurement(deletions.deletions, examples=2304, split="test"),
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
     "gain": Measurement(insides.gain, examples=1),
     "gates": Measurement(insides.gates, examples=10_000),
@@ -31,5 +33,6 @@ MEASUREMENTS = {
     "slopes": Measurement(insides.slopes, examples=1, every_epoch=True),
     "surface": Measurement(damage.surface, examples=128),
     "thresholds": Measurement(damage.thresholds, examples=2000, split="test"),
+    "transfer": Measurement(transfer.transfer, examples=1),
     "views": Measurement(scores.views, examples=2500, split="test"),
 }

@@ -11,12 +11,16 @@ from skipnb.models.segmenter import Segmenter
 from skipnb.models.transfer import Detector
 
 
-def views(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
-    """The probabilities are kept so that runs can be joined into an ensemble."""
+def views(model: Network, x: Tensor, y: Tensor, kept: str = "five-scales") -> dict[str, Any]:
+    """One view's probabilities are kept so that runs can be joined into an ensemble."""
     by_view = probes.view_probabilities(model, x)
     errors = {name: (p.argmax(1) != y).float().mean().item() for name, p in by_view.items()}
-    percent = (100 * by_view["five-scales"]).nan_to_num().round().int()
+    percent = (100 * by_view[kept]).nan_to_num().round().int()
     return {"error": errors, "percent": percent.tolist(), "labels": y.tolist()}
+
+
+def crops(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    return views(model, x, y, kept="ten-crops")
 
 
 def masks(model: Segmenter, images: list[Tensor], truths: list[Tensor]) -> dict[str, Any]:

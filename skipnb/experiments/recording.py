@@ -1,0 +1,94 @@
+"""Train what some studies lack, a sitting at a time."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from skipnb.experiments.experiment import Experiment, precision_at
+from skipnb.training import Config, tensor_files
+from skipnb.training.jobs import Job, plan_jobs
+from skipnb.training.runs import count_epochs
+from skipnb.training.streams import Order
+from skipnb.training.sweeps import run_here, worker_devices
+
+
+def record(
+    studies: Sequence[Experiment],
+    scale: str,
+    root: Path,
+    *,
+    seconds: float = math.inf,
+    device: str | None = None,
+    jobs: int | None = None,
+) -> list[str]:
+    """Train for at most `seconds`. Gives a line for each study: what is left, and for how long."""
+    deadline, devices = time.monotonic() + seconds, worker_devices(device, jobs)
+    orders = [order for study in studies for order in missing(study, scale, root)]
+    if orders:
+        run_here(orders, devices, progress=True, deadline=deadline)
+    return [_what_is_left(study, scale, root, len(devices)) for study in studies]
+
+
+def missing(study: Experiment, scale: str, root: Path) -> list[Order]:
+    """Seed by seed, so that a sitting leaves whole comparisons; within a seed, deepest first."""
+    store = study.store(scale, root)
+    jobs = [j for j in plan_jobs(study.configs(scale), precision_at(scale)) if not j.done(store)]
+    jobs.sort(key=lambda job: (job.configs[0].seed, -job.configs[0].options.get("depth", 0)))
+    # Other studies share the cores, so even a study's lone run takes only one.
+    return [Order(replace(job, threads=1), store) for job in jobs]
+
+
+def _what_is_left(study: Experiment, scale: str, root: Path, workers: int) -> str:
+    configs, store = study.configs(scale), study.store(scale, root)
+    found = {config: store.find(config) for config in configs}
+    left = [config for config in configs if not found[config]]
+    if not left:
+        return f"{study.name}: all {len(configs)} runs are recorded."
+    seeds = {config.seed for config in configs}
+    whole = len(seeds - {config.seed for config in left})
+    state = f"{study.name}: {len(left)} of {len(configs)} runs are left"
+    state += f", and {whole} of {len(seeds)} seeds are whole."
+
+    lengths = {config: run.seconds for config, run in found.items() if run and not run.diverged}
+    shares_left = dict.fromkeys(left, 1.0)
+    for job, _ in missing(study, scale, root):
+        if progress := _progress(job, job.checkpoint(store)):
+            share, spent = progress
+            lengths |= dict.fromkeys(job.configs, spent / share / len(job.configs))
+            shares_left |= dict.fromkeys(job.configs, 1 - share)
+    if not lengths:
+        where = "a GPU" if scale == "paper" else "two cores"
+        return f"{state} None has been timed; the study takes {study.cost[scale]} on {where}."
+    times = [shares_left[config] * _expected(config, lengths) for config in left]
+    estimate = _duration(max(sum(times) / workers, *times))
+    return f"{state} They need about {estimate} of training, {workers} at a time."
+
+
+def _progress(job: Job, checkpoint: Path) -> tuple[float, float] | None:
+    """The share of the job that its checkpoint holds, and the seconds that this took."""
+    if not checkpoint.exists():
+        return None
+    _, notes = tensor_files.unpack(checkpoint)
+    return notes["epoch"] / count_epochs(job.configs[0]), notes["seconds"]
+
+
+def _expected(config: Config, lengths: dict[Config, float]) -> float:
+    """From the timed runs that differ from it in the fewest settings, in proportion to depth."""
+
+    def depth(run: Config) -> int:
+        return run.options.get("depth", 1)
+
+    def settings(run: Config) -> dict[str, object]:
+        return {"model": run.model, "data": run.data, "recipe": run.recipe} | run.options
+
+    own = settings(config).items()
+    nearest = min(lengths, key=lambda run: len(settings(run).items() ^ own))
+    return lengths[nearest] * depth(config) / depth(nearest)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

@@ -1,0 +1,94 @@
+"""Choose each arm's settings fairly: one grid for all, scored on held-out training data."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import product
+from numbers import Real
+from typing import Any
+
+from skipnb.errors import OptionError, require_choice, require_counts
+from skipnb.training.config import Config, Recipe
+from skipnb.training.records import Records
+from skipnb.training.sweeps import sweep
+
+_RECIPE_SETTINGS = {field.name for field in fields(Recipe)}
+
+
+@dataclass(frozen=True)
+class Search:
+    """Every arm tries every combination in `grid`, such as `{"lr": [0.01, 0.1, 1]}`.
+
+    A setting is a field of the recipe or an option of the models. The last `validation` training
+    examples are held out to score the trials, so no test example is read. The `seeds` are not ones
+    that the comparison itself should use: a lucky seed would then count twice.
+    """
+
+    arms: Mapping[str, Config]
+    grid: Mapping[str, Sequence[Any]]
+    validation: int
+    seeds: Sequence[int] = (1000, 1001)
+    metric: str = "error"  # or "loss"
+
+    def __post_init__(self) -> None:
+        require_counts(validation=self.validation, arms=len(self.arms), seeds=len(self.seeds))
+        require_counts(settings=len(self.grid))
+        require_counts(**{f"The number of values of {n}": len(v) for n, v in self.grid.items()})
+        require_choice("metric", self.metric, ("error", "loss"))
+        if used := {arm.seed for arm in self.arms.values()} & {*self.seeds}:
+            raise OptionError(f"Seed {min(used)} is an arm's own. Tune on other seeds.")
+        self.configs()  # names a setting that an arm does not have
+
+    def configs(self) -> list[Config]:
+        """All of the trials."""
+        trials = product(self.arms.values(), self._points())
+        return [run for arm, point in trials for run in self._trial(arm, point)]
+
+    def run(self, **options: Any) -> dict[str, Config]:
+        """Train the trials, and `choose`. `options` are those of `sweep`."""
+        return self.choose(sweep(self.configs(), **options))
+
+    def choose(self, records: Records) -> dict[str, Config]:
+        """Each arm with its best settings, and its own data and seed. Warns if an edge wins."""
+        by_config = {record.config: record for record in records}
+        if missing := [config for config in self.configs() if config not in by_config]:
+            raise OptionError(f"{len(missing)} trials have no record, so the search is unequal.")
+        chosen = {}
+        for name, arm in self.arms.items():
+            scored = []
+            for point in self._points():
+                runs = Records(by_config[config] for config in self._trial(arm, point))
+                diverged = sum(run.diverged for run in runs)
+                scored.append(((diverged, runs.final(f"test_{self.metric}").mean()), point))
+            (diverged, _), best = min(scored, key=lambda pair: pair[0])
+            if diverged == len(self.seeds):
+                raise OptionError(f"Every trial of {name} diverged. Try lower rates.")
+            self._warn_of_edges(name, best)
+            chosen[name] = _with(arm, best)
+        return chosen
+
+    def _points(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.grid, point, strict=True)) for point in product(*self.grid.values())]
+
+    def _trial(self, arm: Config, point: Mapping[str, Any]) -> list[Config]:
+        data = replace(arm.data, validation=self.validation, test=None)
+        return [replace(_with(arm.training, point), data=data, seed=seed) for seed in self.seeds]
+
+    def _warn_of_edges(self, arm: str, best: Mapping[str, Any]) -> None:
+        for name, values in self.grid.items():
+            ordered = all(isinstance(v, Real) and not isinstance(v, bool) for v in values)
+            if ordered and len(values) > 1 and best[name] in (min(values), max(values)):
+                edge = "largest" if best[name] == max(values) else "smallest"
+                warnings.warn(
+                    f"The best {name} for {arm} is {best[name]}, the {edge} that was tried, so a "
+                    "better one may lie beyond. Extend the grid.",
+                    stacklevel=3,
+                )
+
+
+def _with(config: Config, settings: Mapping[str, Any]) -> Config:
+    recipe = {name: value for name, value in settings.items() if name in _RECIPE_SETTINGS}
+    options = {name: value for name, value in settings.items() if name not in recipe}
+    return replace(
+        config, options=config.options | options, recipe=replace(config.recipe, **recipe)
+    )
