@@ -2,7 +2,7 @@ title: Skip Connections, Measured
 author: the skipnb authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, data, skipnb, tests, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, authoring, chapters/book, data, skipnb, tests, "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: force  # a cache would publish stale figures after a change in skipnb

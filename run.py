@@ -3,6 +3,7 @@
 python run.py lab    [options for JupyterLab]
 python run.py test   [options for pytest]
 python run.py build  [options for jupyter-book build]
+python run.py sync   for authors: bring numbers, ledger and notebooks up to date
 """
 
 import hashlib
@@ -23,6 +24,7 @@ COMMANDS = {
     "lab": ["-m", "skipnb", "lab"],
     "test": ["-m", "pytest"],
     "build": ["-c", "from jupyter_book.cli.main import main; main()", "build", str(ROOT), "-W"],
+    "sync": ["-m", "authoring"],
 }
 
 

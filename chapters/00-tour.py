@@ -39,7 +39,7 @@ from skipnb.views import (
 )
 
 torch.set_num_threads(1)  # these networks are too small to gain from a second thread
-recorded = experiments.get("tour").recorded()
+recorded = experiments.get("tour").evidence()
 digits = datasets.load(recorded[0].config.data)
 
 EQUATIONS = {
@@ -268,7 +268,7 @@ print("All five agree with the blocks in the playground.")
 # The book's main claims are put to our own runs, and each verdict is computed from them: a claim
 # *holds*, it is *reversed*, or the seeds disagree too much to say and it is *inconclusive*. The
 # paper's evidence stands beside ours, with its own protocol, because the two are rarely the same
-# experiment. Here is the first claim; the [ledger](../book/ledger.md) has them all.
+# experiment. Here is the first claim; the [ledger](book/ledger.md) has them all.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("00-tour"))
@@ -291,7 +291,7 @@ ledger(experiments.judged("00-tour"))
 # ## Exercises
 #
 # Replace each `...` and run the cell: `check` tells you what is wrong. Worked answers are in the
-# [solutions](../book/solutions/00-tour.ipynb).
+# [solutions](book/solutions/00-tour.ipynb).
 #
 # **1. Code.** Write a block whose shortcut is multiplied by any `scale`.
 
@@ -334,5 +334,5 @@ check(surviving_share)
 #
 # The gated block is from Srivastava, Greff and Schmidhuber (2015a), the identity shortcut from He,
 # Zhang, Ren and Sun (2015a), and the comparison with scaled and projected shortcuts from the same
-# authors (2016). Details are in the [references](../book/references.md). If a word or a symbol slips
-# your mind later on, the [glossary](../book/glossary.md) has it.
+# authors (2016). Details are in the [references](book/references.md). If a word or a symbol slips
+# your mind later on, the [glossary](book/glossary.md) has it.

@@ -41,7 +41,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy, pad, relu
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 torch.set_num_threads(1)  # these networks are too small to gain from a second thread
-cifar = experiments.get("degradation").recorded()
+cifar = experiments.get("degradation").evidence()
 DEPTHS = cifar.values("depth")
 KINDS = {"none": "plain", "A": "residual"}  # by their shortcut
 
@@ -69,10 +69,11 @@ figure(
 )
 
 # %% [markdown]
-# With 8 layers, the *plain* network, an ordinary stack of layers, gets 25.0% of its training images
-# wrong. With 20 it is no better, and with 56 it gets 60.8% wrong. He, Zhang, Ren and Sun (2015a)
+# With 8 layers, the *plain* network, an ordinary stack of layers, gets <data value="degradation/plain-8-train">25.0%</data> of its training images
+# wrong. With 20 it is no better, and with 56 it gets <data value="degradation/plain-56-train">60.8%</data> wrong. He, Zhang, Ren and Sun (2015a)
 # named this **degradation**. The *residual* network has exactly the same parameters, plus a wire
-# around every two layers, and at 56 layers its training error is 0.7%.
+# around every two layers, and at 56 layers its training error is <data value="degradation/resnet-56-train">0.7%</data>.
+# <!-- leans on: degradation=holds, shortcuts-help=holds -->
 #
 # This chapter is a detective story. There are four obvious suspects: overfitting, vanishing gradients,
 # a lack of capacity, and a badly chosen training recipe. We will test each one, then look at what is
@@ -226,8 +227,8 @@ figure(
 # %% [markdown]
 # The remedies are opposite too. More data or more regularisation helps the network on the left. The
 # one on the right cannot use the data that it already has. The opening figure shows both conditions.
-# The 56-layer plain network has almost no gap, with 60.8% training and 62.1% test error. The network
-# that overfits there is the *residual* one, with 0.7% and 40.9%. Overfitting is cleared.
+# The 56-layer plain network has almost no gap, with <data value="degradation/plain-56-train">60.8%</data> training and <data value="degradation/plain-56-test">62.1%</data> test error. The network
+# that overfits there is the *residual* one, with <data value="degradation/resnet-56-train">0.7%</data> and <data value="degradation/resnet-56-test">40.9%</data>. Overfitting is cleared.
 #
 # ## Suspect 2: vanishing gradients
 #
@@ -369,10 +370,11 @@ Explorer(
 # There is none to find. Before training, the gradient in the 56-layer plain network is over a
 # thousand times *larger* at the first layer than at the last. Within two epochs the slope has
 # flattened, and from then on the plain network's gradients are of much the same size as the residual
-# network's. At its lowest, over all epochs and seeds, the gradient at the first layer is 0.94 times
+# network's. At its lowest, over all epochs and seeds, the gradient at the first layer is <data value="degradation/lowest-gradient-ratio">0.94</data> times
 # that at the last block. Compare that with the sigmoid's twenty powers of ten. One of these networks
 # learns and the other does not, and the size of their gradients cannot tell you which. Vanishing
 # gradients are cleared.
+# <!-- leans on: degradation/gradient-starts-thousandfold -->
 #
 # ## Suspect 3: capacity
 #
@@ -473,7 +475,7 @@ table(
 # training, and five seeds.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-controls = experiments.get("degradation-controls").recorded()
+controls = experiments.get("degradation-controls").evidence()
 RATES = controls.values("lr")
 
 
@@ -511,8 +513,9 @@ figure(
 
 # %% [markdown]
 # Each curve has its lowest point inside the range, so the search was wide enough. With each seed at
-# its best rate, four epochs give 14.6% for 8 layers and 28.7% for 32. Twelve epochs give 3.5% and
-# 13.5%. Neither these rates nor three times the training closes the gap.
+# its best rate, four epochs give <data value="degradation/tuned-8-after-4">14.6%</data> for 8 layers and <data value="degradation/tuned-32-after-4">28.7%</data> for 32. Twelve epochs give <data value="degradation/tuned-8-after-12">3.5%</data> and
+# <data value="degradation/tuned-32-after-12">13.5%</data>. Neither these rates nor three times the training closes the gap.
+# <!-- leans on: tuning-does-not-cure=holds, patience-does-not-cure=holds -->
 #
 # But compare *across* the panels. In twelve epochs the deep network gets about as far as the shallow
 # one did in four. So it is not trapped. It is slow, and at any budget that we tried it is behind. He
@@ -624,26 +627,28 @@ Explorer(
 
 # %% [markdown]
 # On the training set, the shortcut turns depth from a liability into an asset: the residual
-# network's error goes 24.6%, 5.6%, 2.3% and 0.7% as it deepens. At 8 layers, where there is no
+# network's error goes <data value="degradation/resnet-8-train">24.6%</data>, <data value="degradation/resnet-20-train">5.6%</data>, <data value="degradation/resnet-32-train">2.3%</data> and <data value="degradation/resnet-56-train">0.7%</data> as it deepens. At 8 layers, where there is no
 # degradation to cure, the shortcut makes no difference.
+# <!-- leans on: residual-depth-fits=holds -->
 #
 # The test panel is more sobering. The residual network's test error does not improve with depth: it is
-# 39.2% at 20 layers and 40.9% at 56. The paper reports a gain, and we have failed to reproduce it. The
+# <data value="degradation/resnet-20-test">39.2%</data> at 20 layers and <data value="degradation/resnet-56-test">40.9%</data> at 56. The paper reports a gain, and we have failed to reproduce it. The
 # likely reason is the gap that we saw earlier: with 20,000 small images and no *augmentation* (random
 # shifts and flips, which make each pass look new), the extra fit goes into memorising. A shortcut lets
 # the optimiser use a network's capacity. Whether that capacity then generalises is a matter of data and
 # regularisation.
+# <!-- leans on: residual-depth-generalises=inconclusive -->
 #
 # ## Paper beside ours
 #
 # Our study is a miniature: a quarter of the pixels, half the channels, two fifths of the images, no
-# augmentation, and 2,340 steps where the paper takes 64,000. The *signs* of its differences can be
+# augmentation, and <data value="degradation/steps">2,340</data> steps where the paper takes 64,000. The *signs* of its differences can be
 # compared with the paper's; its error rates cannot. To check that the gap is one of scale and not a
 # fault in our code, we also trained the paper's own ResNet-20, at full size and on all of CIFAR-10.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 resnet20 = experiments.get("resnet20")
-(full,) = resnet20.recorded()
+(full,) = resnet20.evidence()
 epochs = range(1, full.config.recipe.epochs + 1)
 chart = Chart("Our full-size ResNet-20", x="Epoch", y="Error (%)", y_range=(0, 70))
 chart.line(
@@ -682,15 +687,17 @@ table(
 )
 
 # %% [markdown]
-# With less than a fifth of the paper's steps, our test error is 9.48% against its 8.75%. That is one
+# With less than a fifth of the paper's steps, our test error is <data value="degradation/full-size-test">9.48%</data> against its 8.75%. That is one
 # run of each, so the difference has no error bar, and the shorter schedule may well explain it. It is
 # nothing like the 30-odd percentage points (*points*, from here on) that separate the miniature from
 # the paper.
 #
 # These are the chapter's claims. Each comparison was fixed before the runs, and each verdict is
-# computed from the 95% interval of the difference across seeds. That is why the claim about
+# computed from the 95% interval of the difference across seeds ([how we decide](book/method.md)). That is why the claim about
 # gradients is marked inconclusive: we worded it more strictly than we needed to, as "larger at every
-# epoch", and one seed dips just below that once.
+# epoch", and one seed dips just below that once. The four claims under the paper's own recipe wait
+# for a GPU.
+# <!-- leans on: gradient-survives=inconclusive, degradation/gradient-dips-once, degradation-at-full-size=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("01-degradation"))
@@ -714,7 +721,7 @@ ledger(experiments.judged("01-degradation"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/01-degradation.ipynb).
+# Worked answers are in the [solutions](book/solutions/01-degradation.ipynb).
 #
 # **1. Derive, then code.** A leaky ReLU has slope 1 for $z > 0$, and `slope` for $z < 0$. Return the
 # standard deviation of the weights that gives a square layer with `fan_in` inputs the gain $G = 1$.
@@ -763,4 +770,4 @@ check(silence)
 # Degradation, the argument from identity layers and the residual block are from He, Zhang, Ren and
 # Sun (2015a). The initialisations are from Glorot and Bengio (2010) and He et al. (2015b), batch
 # normalisation from Ioffe and Szegedy (2015), and shattered gradients from Balduzzi et al. (2017).
-# Details are in the [references](../book/references.md).
+# Details are in the [references](book/references.md).

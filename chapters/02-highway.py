@@ -39,7 +39,7 @@ from skipnb.views import (
 from torch import nn
 
 torch.set_num_threads(1)  # these networks are too small to gain from a second thread
-search = experiments.get("highway-depth").recorded()
+search = experiments.get("highway-depth").evidence()
 DEPTHS = search.values("depth")
 KINDS = {"plain_mlp": "plain", "highway_mlp": "highway"}
 
@@ -232,7 +232,7 @@ print(tuple(narrowing(torch.randn(3, 784)).shape))
 # > will that do? And is there such a thing as too negative?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-grid = experiments.get("highway-bias").recorded()
+grid = experiments.get("highway-bias").evidence()
 BIASES = sorted(grid.values("gate_bias"))
 
 
@@ -413,7 +413,7 @@ Explorer(
 # opening averaged over many digits. The second follows one digit of your choice through it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-inside = experiments.get("highway-gates").recorded()
+inside = experiments.get("highway-gates").evidence()
 # The sample's mean image differs a little from that of all MNIST, which these networks were given.
 digits = datasets.load(datasets.Data("mnist-sample", flat=True, test=1024))
 STARTS, LAYERS = sorted(inside.values("gate_bias")), range(1, 50)
@@ -645,7 +645,7 @@ def conv_curves(title, runs):
 
 figure(
     conv_curves("Live: one seed, one rate", live_pair),
-    conv_curves("Recorded: three seeds, best of three rates", convolutional.recorded()),
+    conv_curves("Recorded: three seeds, best of three rates", convolutional.evidence()),
     caption="Small 19-layer convolutional networks of equal size. The live pair has 4,096 pictures "
     "and the recorded runs 10,000; their rate is chosen by training loss.",
 )
@@ -694,7 +694,7 @@ ledger(experiments.judged("02-highway"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/02-highway.ipynb).
+# Worked answers are in the [solutions](book/solutions/02-highway.ipynb).
 #
 # **1. Derive, then code.** Find the Jacobian of the layer with independent gates,
 # $y = T \odot H + C \odot x$, where $H$ uses tanh and $C = \sigma(W_C x + b_C)$. You are given the
@@ -751,4 +751,4 @@ check(plain_width)
 # Highway networks are from Srivastava, Greff and Schmidhuber: an extended abstract (2015a), and the
 # full paper (2015b), whose results we quote. The LSTM is from Hochreiter and Schmidhuber (1997), and
 # its forget gate from Gers, Schmidhuber and Cummins (2000). Details are in the
-# [references](../book/references.md).
+# [references](book/references.md).

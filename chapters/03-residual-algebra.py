@@ -41,7 +41,7 @@ from torch.autograd.functional import jacobian
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
-ablations = experiments.get("shortcut-ablations").recorded()
+ablations = experiments.get("shortcut-ablations").evidence()
 ALTERATIONS = {
     "identity": {"shortcut": "identity"},
     "shortcut × 0.5": {"shortcut": "scaled"},
@@ -394,7 +394,7 @@ for option in "ABC":
     print(f"Option {option}: {tuple(x.shape)} → {tuple(boundary(x).shape)}")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-options = experiments.get("shortcut-options").recorded()
+options = experiments.get("shortcut-options").evidence()
 DEPTHS = options.values("depth")
 OPTIONS = {"plain": "none", "A": "A", "B": "B", "C": "C"}
 
@@ -533,7 +533,7 @@ for order in ("original", "full-preactivation"):
 # addition* leaves the shortcut clean, but a branch can then only ever add, so the stream can only grow.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-orders = experiments.get("activation-orders").recorded()
+orders = experiments.get("activation-orders").evidence()
 ORDERS = {
     "original": "original",
     "norm after addition": "bn-after-addition",
@@ -764,7 +764,7 @@ ledger(experiments.judged("03-residual-algebra"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/03-residual-algebra.ipynb).
+# Worked answers are in the [solutions](book/solutions/03-residual-algebra.ipynb).
 #
 # **1. Derive, then code.** Return the Jacobian of the 2015 block, $y = \mathrm{ReLU}(x + Wx)$, at the
 # vector `x`, without autograd.
@@ -820,4 +820,4 @@ check(pooled_shortcut)
 #
 # The options and the layer responses are from He, Zhang, Ren and Sun (2015a); the unrolled sum, the
 # altered shortcuts and the five orders from He et al. (2016); shattering and the looks-linear start
-# from Balduzzi et al. (2017). Details are in the [references](../book/references.md).
+# from Balduzzi et al. (2017). Details are in the [references](book/references.md).

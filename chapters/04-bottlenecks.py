@@ -405,7 +405,7 @@ experiment = experiments.get("bottlenecks")
 table(experiment.summary(experiment.run("live")))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-recorded = experiment.recorded()
+recorded = experiment.evidence()
 COSTS = {
     "multiply-adds": lambda network: probes.count_macs(network, (1, 3, 16, 16)) / 1e6,
     "parameters": lambda network: probes.count_parameters(network) / 1e3,
@@ -618,7 +618,7 @@ ledger(experiments.judged("04-bottlenecks"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/04-bottlenecks.ipynb).
+# Worked answers are in the [solutions](book/solutions/04-bottlenecks.ipynb).
 #
 # **1. Derive, then code.** Return the multiply-adds of one bottleneck block with an identity shortcut,
 # for an inner `width`, a stream of `expansion` times that, and maps of `side` × `side`.
@@ -671,4 +671,4 @@ check(ensemble)
 #
 # The bottleneck, the ImageNet networks and the ladder are from He, Zhang, Ren and Sun (2015a), the
 # 164- and 1001-layer networks from He et al. (2016), VGG from Simonyan and Zisserman (2015), and the
-# weights from Wightman, Touvron and Jégou (2021). Details are in the [references](../book/references.md).
+# weights from Wightman, Touvron and Jégou (2021). Details are in the [references](book/references.md).

@@ -43,7 +43,7 @@ from torch.utils.checkpoint import checkpoint
 
 torch.set_num_threads(1)
 comparison = experiments.get("densenet")
-recorded = comparison.recorded()
+recorded = comparison.evidence()
 LINES = {  # the runs on each line, and its style
     "ResNet, deeper": ({"width": 8}, theme.RESIDUAL, "solid", "circle"),
     "ResNet, wider": ({"depth": 14}, theme.RESIDUAL, "dot", "square"),
@@ -349,7 +349,7 @@ table(
 # shift the reader's output, and we would be measuring the shift.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-reuse = [run.measured["reuse"] for run in experiments.get("densenet-reuse").recorded()]
+reuse = [run.measured["reuse"] for run in experiments.get("densenet-reuse").evidence()]
 connections = np.array(reuse[0]["connections"])
 weights = np.array([run["weight"] for run in reuse])
 damage = np.array(
@@ -544,7 +544,7 @@ ledger(experiments.judged("05-densenet"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/05-densenet.ipynb).
+# Worked answers are in the [solutions](book/solutions/05-densenet.ipynb).
 #
 # **1. Code.** Return the number of convolution weights in a dense block without bottlenecks, with
 # `channels` inputs, growth rate `growth`, and `layers` layers.
@@ -585,4 +585,4 @@ check(read_separately)
 #
 # The architecture, its variants and the heat map are from Huang, Liu, van der Maaten and Weinberger
 # (2017), and the checkpointed layer from Pleiss et al. (2017). Details are in the
-# [references](../book/references.md).
+# [references](book/references.md).

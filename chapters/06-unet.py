@@ -37,7 +37,7 @@ from torch.testing import assert_close
 torch.set_num_threads(1)
 sample = datasets.load_splits("nuclei-sample")
 (image,), (truth,) = sample.test.images, sample.test.masks
-nuclei = experiments.get("unet-nuclei").recorded()
+nuclei = experiments.get("unet-nuclei").evidence()
 VIEW = np.s_[..., 20:180, 150:350]
 
 
@@ -413,7 +413,7 @@ figure(
 # be ranked against the paper's.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-membranes = experiments.get("unet-skips").recorded()
+membranes = experiments.get("unet-skips").evidence()
 STUDIES = {
     "Nuclei (DSB 2018)": (nuclei.where(border_weight=0), "iou"),
     "Membranes (ISBI 2012)": (membranes, "background_iou"),
@@ -502,7 +502,7 @@ for w0 in (0, 10):
     shares = measured(runs, "merged") / measured(runs, "true_objects")
     merging.row(f"w₀ = {w0}", 100 * shares, theme.CONCATENATED)
 
-scarce = experiments.get("unet-augmentation").recorded()
+scarce = experiments.get("unet-augmentation").evidence()
 more = Chart("Augmentation, on ISBI 2012", x="Membrane IoU (%)", y="")
 for name, runs, view in (
     ("1 section, as it is", scarce.where(augment=False), "single"),
@@ -652,7 +652,7 @@ print(f"Pixel error on the held-out images: {curves['test_error'][-1]:.1%}")
 
 # %% [markdown]
 # `write_masks` works tile by tile, so an image of 5,000×5,000 pixels needs little more memory than its own pixels. The
-# [manual](../book/manual/segmentation.md) has the details, and shows how to keep the trained network.
+# [manual](book/manual/segmentation.md) has the details, and shows how to keep the trained network.
 
 # %%
 out_dir = Path(new_dir, "predicted")
@@ -667,7 +667,7 @@ figure(
 # %% [markdown]
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/06-unet.ipynb).
+# Worked answers are in the [solutions](book/solutions/06-unet.ipynb).
 #
 # **1. Derive, then code.** Return the output's side for an unpadded U-Net with `levels` poolings, given a `side` that
 # it accepts. Find a closed form.
@@ -708,4 +708,4 @@ check(iou)
 # The network and its method are from Ronneberger, Fischer and Brox (2015), the sliding window from Ciresan et al.
 # (2012) and its fast form from Giusti et al. (2013), and warping error from Jain et al. (2010). The nuclei are from
 # Caicedo et al. (2019), and the membranes from Cardona et al. (2010). Details are in the
-# [references](../book/references.md).
+# [references](book/references.md).

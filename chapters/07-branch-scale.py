@@ -42,7 +42,7 @@ from torch.testing import assert_close
 torch.set_num_threads(1)
 clothes = datasets.load(datasets.Data("fashion-mnist-sample", flat=True))
 images = clothes.train_x[:128]
-remedies = experiments.get("branch-scale").recorded()
+remedies = experiments.get("branch-scale").evidence()
 GROWTH = {  # of the mean square, after n blocks
     "none": lambda n, total: 2.0**n,
     "× 0.3": lambda n, total: 1.09**n,
@@ -333,7 +333,7 @@ for run in experiments.get("inception-death").run("live"):
     )
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-inception = experiments.get("inception-death").recorded()
+inception = experiments.get("inception-death").evidence()
 VERSIONS = {
     "128, β = 1": {"width": 128, "scale": 1},
     "128, β = 0.1": {"width": 128, "scale": 0.1},
@@ -401,7 +401,7 @@ RECORDS = {
         "Fixup, 10": ({"depth": 10}, theme.NEUTRAL),
     },
 }
-extremes = {name: experiments.get(name).recorded() for name in RECORDS}
+extremes = {name: experiments.get(name).evidence() for name in RECORDS}
 
 
 def draw_extreme(name):
@@ -458,7 +458,7 @@ Explorer(
 # disturbs (exercise 2). Then $s = 1$ means "as much noise as signal" in every filter of every network.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-surfaces = experiments.get("loss-surfaces").recorded()
+surfaces = experiments.get("loss-surfaces").evidence()
 
 
 def draw_surfaces(depth, seed):
@@ -534,7 +534,7 @@ ledger(experiments.judged("07-branch-scale"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/07-branch-scale.ipynb).
+# Worked answers are in the [solutions](book/solutions/07-branch-scale.ipynb).
 #
 # **1. Code.** Return Fixup's factor for a network of `blocks` branches with `layers` layers each.
 # Before you use the formula, derive it: the $m - 1$ layers that are not zero must together scale $h$ by
@@ -576,4 +576,4 @@ check(filter_normalised)
 # The constant scale is from Szegedy et al. (2016), Fixup from Zhang et al. (2019), SkipInit and the
 # account of batch normalisation from De and Smith (2020), and ReZero from Bachlechner et al. (2020).
 # The deep networks follow Srivastava et al. (2015a) and He et al. (2015a), and the surfaces Li et al.
-# (2018). Details are in the [references](../book/references.md).
+# (2018). Details are in the [references](book/references.md).

@@ -33,7 +33,7 @@ from torch.autograd.functional import jacobian
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
-recorded = experiments.get("paths").recorded()
+recorded = experiments.get("paths").evidence()
 STYLES = {
     "plain-20": (theme.PLAIN, "solid"),
     "ResNet-20": (theme.RESIDUAL, "dash"),
@@ -501,7 +501,7 @@ ledger(experiments.judged("08-paths"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/08-paths.ipynb).
+# Worked answers are in the [solutions](book/solutions/08-paths.ipynb).
 #
 # **1. Code.** Of the paths of a given `length` through `blocks` blocks, return the share that survives
 # when `deleted` of the branches are removed. Which suffer more, long paths or short ones?
@@ -542,4 +542,4 @@ check(expected_blocks)
 # ## References
 #
 # Paths and lesions are from Veit et al. (2016), stochastic depth from Huang et al. (2016), and
-# iterative estimation from Greff et al. (2017). Details are in the [references](../book/references.md).
+# iterative estimation from Greff et al. (2017). Details are in the [references](book/references.md).

@@ -163,7 +163,7 @@ with torch.device("meta"):
 print("RepVGG-A2 has {:,} parameters in training, and {:,} merged.".format(*sizes))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-repvgg = experiments.get("repvgg").recorded()
+repvgg = experiments.get("repvgg").evidence()
 rows = {
     "trained plain": (repvgg.where(branches=False), theme.PLAIN),
     "with branches": (repvgg.where(branches=True), theme.PROJECTED),
@@ -252,7 +252,7 @@ for run in experiments.get("linearisation").run("live"):
 # First, see that the method does what it should.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-recorded = experiments.get("linearisation").recorded()
+recorded = experiments.get("linearisation").evidence()
 usual = recorded.where(shortcut="none", optimiser="sgd")
 GRAINS = {"layer": theme.PLAIN, "channel": theme.RESIDUAL}
 
@@ -289,7 +289,7 @@ Explorer(
 # an NAPL of about 12, and finds the same on CIFAR at lower depths. Here is ours.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-swept = experiments.get("linearisation-sweep").recorded()
+swept = experiments.get("linearisation-sweep").evidence()
 
 
 def draw_depths(protocol):
@@ -428,7 +428,7 @@ ledger(experiments.judged("09-variable-depth"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/09-variable-depth.ipynb).
+# Worked answers are in the [solutions](book/solutions/09-variable-depth.ipynb).
 #
 # **1. Code.** Return the 3×3 kernel, of shape channels × channels × 3 × 3, whose convolution with a
 # padding of 1 is the identity.
@@ -469,4 +469,4 @@ check(depth_spread)
 #
 # The proposition and the experiment are from Ali Mehmeti-Göpel and Wand (2025); APL and NAPL are from
 # Ali Mehmeti-Göpel and Disselhoff (2022), and RepVGG is from Ding et al. (2021). Details are in the
-# [references](../book/references.md).
+# [references](book/references.md).

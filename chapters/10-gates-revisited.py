@@ -44,7 +44,7 @@ from skipnb.views import (
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
-variants = experiments.get("gate-variants").recorded()
+variants = experiments.get("gate-variants").evidence()
 COLOURS = {
     "none": theme.PLAIN,
     "constant": theme.SCALED,
@@ -148,7 +148,7 @@ print("They agree with skipnb's.")
 # > convolutional layers. That is a straight line in $L$, not in $\ln L$. Which will the data follow?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-fitting = experiments.get("bias-rule-fit").recorded()
+fitting = experiments.get("bias-rule-fit").evidence()
 constant = bias_constant(fitting)
 DEPTHS, BIASES = fitting.values("depth"), fitting.values("gate_bias")
 
@@ -207,7 +207,7 @@ figure(
 # ReLU.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-testing = experiments.get("bias-rule-test").recorded()
+testing = experiments.get("bias-rule-test").evidence()
 
 
 def draw_transfer(depth):
@@ -265,7 +265,7 @@ Explorer(
 # costs just what a plain layer does.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-sparse = experiments.get("sparse-gates").recorded()
+sparse = experiments.get("sparse-gates").evidence()
 chart = Chart(
     "Thresholding the gates",
     x="Multiply-adds skipped (%)",
@@ -364,7 +364,7 @@ table(
 # parameters, so it pays for depth with width.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-budget = experiments.get("fixed-budget").recorded()
+budget = experiments.get("fixed-budget").evidence()
 charts, depths = [], budget.values("depth")
 for title, metric in (
     ("On the training images", "train_error"),
@@ -425,7 +425,7 @@ figure(
 # teacher included.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-thin = experiments.get("thin-networks").recorded()
+thin = experiments.get("thin-networks").evidence()
 
 
 def stages(config):
@@ -482,7 +482,7 @@ figure(
 # $0.1 + 0.9\,\sigma(\cdot)$, so that it cannot close.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-constrained = experiments.get("constrained-gates").recorded()
+constrained = experiments.get("constrained-gates").evidence()
 openings = {
     name: np.mean(
         [
@@ -551,7 +551,7 @@ ledger(experiments.judged("10-gates-revisited"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/10-gates-revisited.ipynb).
+# Worked answers are in the [solutions](book/solutions/10-gates-revisited.ipynb).
 #
 # **1. Code.** A network trains well with the gate bias `bias`, and you make it `factor` times as deep.
 # Return the bias that keeps its whole carried share *exactly* the same.
@@ -594,4 +594,4 @@ check(soft_loss)
 # Highway networks are from Srivastava et al. (2015a, 2015b), FitNets from Romero et al. (2015),
 # distillation from Hinton et al. (2015), companion losses from Lee et al. (2015), and the idea of
 # constrained gates from Oyedotun et al. (2018). He et al. (2016) and Greff et al. (2017) compare other
-# merges. Details are in the [references](../book/references.md).
+# merges. Details are in the [references](book/references.md).

@@ -175,7 +175,7 @@ print(f"{run.score('test_loss') / math.log(2):.2f} bits a character, on unseen t
 # networks are the same with $s_l = H_l$.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-recurrent = experiments.get("recurrence-depth").recorded()
+recurrent = experiments.get("recurrence-depth").evidence()
 DEPTHS = (1, 2, 4, 8)
 
 
@@ -321,7 +321,7 @@ for run in experiments.get("residual-stream").run("live"):
     )
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-streams = experiments.get("residual-stream").recorded()
+streams = experiments.get("residual-stream").evidence()
 STYLES = {
     "none": ("no skip", theme.PLAIN, "solid", "x"),
     "post-ln": ("post-LN", theme.SCALED, "solid", "square"),
@@ -409,7 +409,7 @@ assert_close(doubly_stochastic(logits).sum(0), torch.ones(4))
 print("Its rows and columns sum to 1, and it agrees with skipnb's.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-hyper = experiments.get("hyper-connections").recorded()
+hyper = experiments.get("hyper-connections").evidence()
 MIXERS = {
     "hyper": ("free", "solid"),
     "doubly-stochastic": ("doubly stochastic", "dash"),
@@ -487,7 +487,7 @@ ledger(experiments.judged("11-sequences"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/11-sequences.ipynb).
+# Worked answers are in the [solutions](book/solutions/11-sequences.ipynb).
 #
 # **1. Code.** A forget gate is fixed at $\sigma(b_f)$. Return the number of steps, not necessarily
 # whole, after which half of the cell's content is left.
@@ -532,4 +532,4 @@ check(tied_parameters)
 # of Gal and Ghahramani (2016). The transformer is from Vaswani et al. (2017); pre-LN is analysed by
 # Xiong et al. (2020), ReZero is from Bachlechner et al. (2020), and LayerScale from Touvron et al.
 # (2021). Hyper-connections are from Zhu et al. (2024) and Xie et al. (2025). Details are in the
-# [references](../book/references.md).
+# [references](book/references.md).

@@ -32,7 +32,7 @@ from torch import nn
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
-transfer = experiments.get("transfer").recorded()
+transfer = experiments.get("transfer").evidence()
 
 
 def colour(arm):
@@ -262,7 +262,7 @@ Explorer(
 # > that help to find nuclei?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-detection = experiments.get("detection").recorded()
+detection = experiments.get("detection").evidence()
 charts = []
 for title, bars in (("At an IoU of 0.5", slice(1)), ("Over 0.5 to 0.95", slice(None))):
     charts.append(chart := Chart(title, x="mAP (%)", y=""))
@@ -349,7 +349,7 @@ ledger(experiments.judged("12-transfer"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/12-transfer.ipynb).
+# Worked answers are in the [solutions](book/solutions/12-transfer.ipynb).
 #
 # **1. Code.** Return the IoU of two boxes, each a list $[x_1, y_1, x_2, y_2]$.
 
@@ -390,4 +390,4 @@ check(survivors)
 #
 # The detection results are from He et al. (2015a), Faster R-CNN from Ren et al. (2015), and the
 # averaged mAP from the challenge on the COCO data set of Lin et al. (2014). Our head is a small
-# relative of that of Tian et al. (2019). Details are in the [references](../book/references.md).
+# relative of that of Tian et al. (2019). Details are in the [references](book/references.md).

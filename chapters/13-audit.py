@@ -351,7 +351,7 @@ print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.
 # Your model comes back as it went in, even if it raises an exception: the audit runs it on copies of
 # its weights and buffers, and restores the random generators. `report.to_dict()` is plain data for a
 # log, so you can audit every few epochs and watch the branches wake. The
-# [manual](../book/manual/audit.md) defines every field.
+# [manual](book/manual/audit.md) defines every field.
 #
 # ## What an audit does not show
 #
@@ -398,7 +398,7 @@ ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 # %% [markdown]
 # ## Exercises
 #
-# Worked answers are in the [solutions](../book/solutions/13-audit.ipynb).
+# Worked answers are in the [solutions](book/solutions/13-audit.ipynb).
 #
 # **1. Code.** For the block `x + branch(x)`, return the branch's share of the gradient, given the
 # `gradient` at the block's output. `x` requires a gradient.
@@ -439,4 +439,4 @@ check(reopened)
 #
 # The measurements follow He et al. (2015a) for the size of a branch, Veit et al. (2016) for cuts and
 # the routes of the gradient, and Srivastava et al. (2015b) for gates. The weights are from Wightman et
-# al. (2021) and Hugging Face. Details are in the [references](../book/references.md).
+# al. (2021) and Hugging Face. Details are in the [references](book/references.md).

@@ -15,7 +15,7 @@ _FOLDERS = ("chapters", "book", "book/solutions", "book/manual")
 
 def open_lab(folder: Path | None, jupyter_arguments: Sequence[str]) -> int:
     if folder is None and IN_CHECKOUT:
-        # From the top, so that the chapters' links to the solutions and the manual work.
+        # From the top, so that the package's source is there to browse.
         root, tour = BOOK, "chapters/00-tour.ipynb"
     else:
         root, tour = copy_book(folder or Path("skipnb-book")), "00-tour.ipynb"
@@ -34,10 +34,10 @@ def copy_book(folder: Path) -> Path:
         present = {path.stem for path in target.glob("*") if path.suffix in _KINDS}
         for source in (path for kind in _KINDS for path in sorted((BOOK / part).glob(f"*{kind}"))):
             if source.stem not in present and not source.name.startswith("."):
-                write_atomically(target / source.name, _relinked(source.read_bytes()))
+                write_atomically(target / source.name, relinked(source.read_bytes()))
     return folder
 
 
-def _relinked(page: bytes) -> bytes:
-    """In the copy, the chapters lie at the top, beside `book`."""
-    return page.replace(b"](../book/", b"](book/").replace(b"../chapters/", b"../")
+def relinked(page: bytes) -> bytes:
+    """In a copy, the chapters lie at the top, beside `book`."""
+    return page.replace(b"../chapters/", b"../")

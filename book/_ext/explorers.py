@@ -34,6 +34,12 @@ def all_pages(app: Sphinx, env: Any, *_: Any) -> list[str]:
     return list(env.found_docs)
 
 
+def relink(app: Sphinx, page: str, source: list[str]) -> None:
+    """Chapters link to a copy of the back matter, for JupyterLab. The site has the original."""
+    if page.startswith("chapters/"):
+        source[0] = source[0].replace("](book/", "](../book/")
+
+
 def add_scripts(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:
     # jupyter-book adds Thebe, for remote kernels, twice over, which is an error in the console.
     scripts = context["script_files"]
@@ -48,4 +54,5 @@ def setup(app: Sphinx) -> None:
     app.add_css_file("site.css")
     app.connect("builder-inited", prepare)
     app.connect("env-get-outdated", all_pages)
+    app.connect("source-read", relink)
     app.connect("html-page-context", add_scripts, priority=900)

@@ -113,7 +113,7 @@ for index, block in enumerate(near_identity.body):
         dirac(block)
 curves = training.fit(near_identity, plain32.data, plain32.recipe, progress=False)
 
-controls = experiments.get("degradation-controls").recorded().where(epochs=4, lr=0.1)
+controls = experiments.get("degradation-controls").evidence().where(epochs=4, lr=0.1)
 errors = {
     "32 layers, identity kernels (one seed)": curves["train_error"][-1],
     "32 layers, random (five seeds)": controls.where(depth=32)

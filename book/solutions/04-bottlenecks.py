@@ -89,7 +89,7 @@ print(f"{3 * 3 * 2 * (128 * 28) ** 2:,}")
 # We average over every choice of members, so that no lucky choice decides.
 
 # %%
-recorded = experiments.get("bottlenecks").recorded()
+recorded = experiments.get("bottlenecks").evidence()
 seeds = [recorded.where(seed=seed) for seed in recorded.values("seed")]
 errors = {
     count: [

@@ -69,7 +69,7 @@ check(iou)
 
 # %%
 sample = datasets.load_splits("nuclei-sample").test
-runs = experiments.get("unet-nuclei").recorded().where(seed=0, border_weight=0)
+runs = experiments.get("unet-nuclei").evidence().where(seed=0, border_weight=0)
 
 
 def score(network):

@@ -70,7 +70,7 @@ check(expected_blocks)
 
 # %%
 clothes = datasets.load(datasets.Data("fashion-mnist-sample", size=12, test=512))
-network = experiments.get("paths").recorded().where(depth=110, survival=1)[0].model()
+network = experiments.get("paths").evidence().where(depth=110, survival=1)[0].model()
 # A lesioned network shares its batch norms with the original, so work on a copy.
 damaged = copy.deepcopy(probes.lesioned(network, delete=range(37, 54)))
 

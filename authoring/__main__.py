@@ -1,0 +1,41 @@
+"""Pack new records, then bring up to date all that is derived from records or from other pages."""
+
+import sys
+from pathlib import Path
+
+from authoring import facts, ledger, mirror, notebooks, prose
+from skipnb.errors import SkipnbError
+from skipnb.files import BOOK, BOOK_RECORDS, write_atomically
+from skipnb.training.store import pack
+
+
+def update(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+        print(f"Rewrote {path.relative_to(BOOK)}")
+
+
+def sync() -> list[str]:
+    """Gives what only an author can mend."""
+    notebooks.refuse_unsaved_edits()
+    for folder in BOOK_RECORDS.glob("*/*/"):
+        if folder.parent.name != "shared":
+            pack(folder)
+    update(ledger.PAGE, ledger.page().encode())
+    faults = []
+    for path in prose.pages():
+        text = prose.rewritten(path.read_text(encoding="utf-8"), facts.lookup)
+        update(path, text.encode())
+        faults += [f"{path.relative_to(BOOK)}:{fault}" for fault in prose.faults(path, text)]
+    for script in notebooks.scripts():
+        update(script.with_suffix(".ipynb"), notebooks.twin(script))
+    for path, content in mirror.pages().items():
+        update(path, content)
+    return faults + [f"{path.relative_to(BOOK)}: its original is gone" for path in mirror.orphans()]
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit("\n".join(sync()) or None)
+    except SkipnbError as error:
+        sys.exit(str(error))

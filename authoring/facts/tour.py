@@ -1,0 +1,7 @@
+from authoring.facts.common import Facts
+
+QUOTED: dict[str, str] = {}
+
+
+def facts() -> Facts:
+    yield from ()
