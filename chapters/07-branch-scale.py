@@ -102,7 +102,7 @@ Explorer(
     blocks=Slider("Blocks L", (4, 16, 64), 64),
     caption="Fully connected residual networks of width 64 (“none” is no remedy), two layers a block. Left: three random networks, on "
     "Fashion-MNIST images; watch the axis. Right: three seeds, each with the best of three rates by training loss, "
-    "after three epochs on 8,192 images. A network that diverged counts as 100%.",
+    "after three epochs on 8,192 images. A network that diverged is drawn at 100%.",
 )
 
 # %% [markdown]
@@ -110,6 +110,7 @@ Explorer(
 # diverges at every rate that we tried. With almost any remedy, the same network trains as easily as one
 # of four blocks. The shortcut was never the whole story. This chapter derives the curves on the left,
 # and then uses them to go a hundred times deeper.
+# <!-- leans on: scaling-rescues-depth=holds, scale/no-remedy-diverges, scale/depth-hurts-only-none-and-0.3 -->
 #
 # ## Why the mean square doubles
 #
@@ -274,10 +275,12 @@ table(
 #
 # ## Do the remedies differ?
 #
-# At their best rates, hardly. At 64 blocks, batch norm gives a test error of 15.2%, Fixup 14.6%, ReZero
-# 15.6%, and $1/\sqrt{L}$ 15.7%. Only the constant 0.3 falls behind, at 22.8%, as the algebra said it
-# would: its $\beta^2 L$ is nearly 6. So normalisation is not needed for depth. Now see how each takes
+# At their best rates, hardly. At 64 blocks, batch norm gives a test error of <data value="scale/batch-norm-130-test">15.2%</data>, Fixup <data value="scale/fixup-130-test">14.6%</data>, ReZero
+# <data value="scale/rezero-130-test">15.6%</data>, and $1/\sqrt{L}$ <data value="scale/root-130-test">15.7%</data>. Only the constant 0.3 falls behind, at <data value="scale/constant-0.3-130-test">22.8%</data>, as the algebra said it
+# would: its $\beta^2 L$ is nearly 6. So normalisation is not needed for depth: Fixup costs less than a
+# point against it, though three seeds cannot say as much of ReZero. Now see how each takes
 # the learning rate.
+# <!-- leans on: fixup-replaces-batch-norm=holds, rezero-replaces-batch-norm=inconclusive, scale/depth-hurts-only-none-and-0.3 -->
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -301,7 +304,7 @@ def draw_rates(blocks):
 Explorer(
     draw_rates,
     blocks=Slider("Blocks L", (4, 16, 64), 64),
-    caption="Means of three seeds; 100 is a run that diverged. Which rows stay the same as you change the depth?",
+    caption="Means of three seeds; 100 means that they diverged. Which rows stay the same as you change the depth?",
 )
 
 # %% [markdown]
@@ -310,6 +313,7 @@ Explorer(
 # our highest rate, and might do better still beyond it. ReZero diverges there at *every* depth, which
 # may be our recipe's fault: we train each $\alpha$ at the weights' rate, while Fixup's scalars, as in
 # its authors' code, get a tenth of it.
+# <!-- leans on: scale/depth-hurts-only-none-and-0.3, scale/three-prefer-highest-rate, scale/rezero-diverges-at-highest-rate -->
 #
 # ## A network that dies
 #
@@ -364,17 +368,19 @@ Explorer(
 )
 
 # %% [markdown]
-# We get a partial death, and the cure works. At a rate of 0.1, the wide network loses 37% of its last
-# channels on average, and the narrow one 22%. An extra batch norm does not prevent that, just as the
-# authors found. With $\beta = 0.1$, no channel dies in any seed, and the test error falls from 41.8% to
-# 21.0%. Here is a possible mechanism, which we did not test. Large features make a large first step,
+# We get a partial death, and the cure seems to work. At a rate of 0.1, the wide network loses <data value="scale/wide-dead">37%</data> of its last
+# channels on average, and the narrow one <data value="scale/narrow-dead">22%</data>. An extra batch norm does not prevent that, just as the
+# authors found. With $\beta = 0.1$, no channel dies in any seed, and the test error falls from <data value="scale/wide-unscaled-test">41.8%</data> to
+# <data value="scale/wide-scaled-test">21.0%</data>. Here is a possible mechanism, which we did not test. Large features make a large first step,
 # the step drives a channel negative for every input, and the ReLU *after the addition* then blocks the
 # shortcut along with the branch. No gradient returns to revive it.
+# <!-- leans on: scaling-prevents-death=inconclusive, scale/some-die-despite-norm, scale/none-die-when-scaled -->
 #
 # But ours may not be their disease. It strikes within the first epoch, not after tens of thousands of
 # steps. A lower rate *does* prevent it. And there is no threshold at 1,000 filters: at a rate of 1, the
 # 128-filter network dies completely, and the scaled wide one loses most of its channels too. The share
 # that dies varies so much between seeds that both of our claims about it are inconclusive.
+# <!-- leans on: wide-blocks-die=inconclusive, scaling-prevents-death=inconclusive, scale/none-die-at-low-rate, scale/high-rate-kills-both-widths -->
 #
 # ## Extreme depth
 #
@@ -427,24 +433,27 @@ Explorer(
 
 # %% [markdown]
 # **900 highway layers.** The first highway paper mentions such a run, unfinished and with no accuracy.
-# From a bias of −10, ours reaches a test error of 7.4%. The plain network stays at chance, and so does
+# From a bias of −10, ours reaches a test error of <data value="scale/highway-900-test">7.4%</data>. The plain network stays at chance, and so does
 # a highway network started at −4, which was low enough for 50 layers. Now look at the last row: the
-# first layer and the classifier, trained alone, reach 7.1%. The openings of all 899 gates start by
+# first layer and the classifier, trained alone, reach <data value="scale/one-layer-test">7.1%</data>. The openings of all 899 gates start by
 # adding up to about 0.04. We have shown that 900 layers need not *get in the way*.
+# <!-- leans on: highway-900-trains=holds, highway-900-uses-depth=inconclusive, scale/900-controls-guess -->
 #
 # **1,202 residual layers.** He et al. (2015a) fitted CIFAR-10 almost perfectly at this depth, found a
 # worse test error than at 110 layers, and blamed overfitting. We gave the network a set small enough to
 # memorise, and used the pre-activation block, because in an unrecorded trial the original one failed to
-# fit at 302 layers in so few steps. The mean test error is 25.5% at 20 layers, 28.6% at 110 and 37.5%
+# fit at 302 layers in so few steps. The mean test error is <data value="scale/resnet-20-test">25.5%</data> at 20 layers, <data value="scale/resnet-110-test">28.6%</data> at 110 and <data value="scale/resnet-1202-test">37.5%</data>
 # at 1,202, though three seeds leave the last step inconclusive. But ours is *not* overfitting. The
-# 20-layer network gets every training image right, and the 1,202-layer one still misses 14.1% of them.
+# 20-layer network gets every training image right, and the 1,202-layer one still misses <data value="scale/resnet-1202-train">14.1%</data> of them.
 # In 200 steps, against the paper's 64,000, it is only partly optimised, so we have not reproduced their
 # result. The plain control, which has the original order of layers, diverges at once.
+# <!-- leans on: resnet-1202-tests-worse=inconclusive, resnet-1202-fits=inconclusive, scale/resnet-20-memorises, scale/plain-1202-diverges -->
 #
 # **10,000 layers.** With no remedy, the stream overflows within a few hundred blocks, and the loss is
-# never a number. With Fixup, and no normalisation at all, the network reaches a test error of 17.3% in
-# 48 steps. The same recipe at ten layers gives 17.6%. A thousand times the depth has changed nothing,
+# never a number. With Fixup, and no normalisation at all, the network reaches a test error of <data value="scale/fixup-10000-test">17.3%</data> in
+# 48 steps. The same recipe at ten layers gives <data value="scale/fixup-10-test">17.6%</data>. A thousand times the depth has changed nothing,
 # which is exactly what Fixup was designed to achieve, and also a reason not to build such a network.
+# <!-- leans on: fixup-10000-trains=holds, scale/no-remedy-10000-diverges -->
 #
 # ## The shape of the loss
 #
@@ -493,8 +502,9 @@ Explorer(
 # %% [markdown]
 # At 8 layers, both networks sit in much the same bowl. At 56, the residual network still does, while
 # the plain one has a flat, rippled floor between steep walls. To put a number on it, count the rows and
-# columns that have a peak, which a convex loss never has. Over three seeds, that is 71% of the plain
-# network's, and 3% of the residual one's. So the paper's contrast appears, even at our size.
+# columns that have a peak, which a convex loss never has. Over three seeds, that is <data value="scale/plain-56-rough">71%</data> of the plain
+# network's, and <data value="scale/residual-56-rough">3%</data> of the residual one's. So the paper's contrast appears, even at our size.
+# <!-- leans on: shortcuts-smooth-the-slice=holds -->
 #
 # Be careful what you read into such a picture. It is two directions out of some hundred thousand, and
 # *random* ones, which in so many dimensions are almost orthogonal to the path that training takes. A

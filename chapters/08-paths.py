@@ -73,14 +73,16 @@ Explorer(
 
 # %% [markdown]
 # Delete any block of the plain network, and it is guessing. Delete a typical block of the ResNet-110,
-# and you cannot tell: the median rise in error is 0.2 points. The three spikes are the first blocks of
+# and you cannot tell: the median rise in error is <data value="paths/resnet-110-median-rise">0.2</data> points. The three spikes are the first blocks of
 # the three stages, two of which change the shape. The very first is the most vital of all, which pulls
-# the *mean* rise for blocks that keep their shape up to 1.2 points.
+# the *mean* rise for blocks that keep their shape up to <data value="paths/resnet-110-mean-rise">1.2</data> points.
+# <!-- leans on: one-block-hardly-matters=inconclusive, paths/any-lesion-destroys-plain, paths/stage-starts-are-vital -->
 #
 # The paper sets its 110 residual layers against 15 plain ones, and a block is a far smaller part of the
-# first. So choose ResNet-20. At equal depth, deleting a residual block costs 12.6 points on average,
-# and a plain one 70.8. The robustness needs the shortcuts *and* the depth. This chapter explains it,
+# first. So choose ResNet-20. At equal depth, deleting a residual block costs <data value="paths/resnet-20-mean-rise">12.6</data> points on average,
+# and a plain one <data value="paths/plain-20-mean-rise">70.8</data>. The robustness needs the shortcuts *and* the depth. This chapter explains it,
 # and follows it to a way of training and a view of what the layers are for.
+# <!-- leans on: plain-blocks-are-vital=holds -->
 #
 # ## Unravelling
 #
@@ -173,23 +175,26 @@ Explorer(
 )
 
 # %% [markdown]
-# The line on the left is straight: on average, each branch multiplies a path's gradient by $r = 0.26$.
-# That is twice our guess for an untrained network, and it puts the mean length at 11. The paper finds
+# The line on the left is straight: on average, each branch multiplies a path's gradient by a factor $r$ of <data value="paths/branch-factor">0.26</data>.
+# That is twice our guess for an untrained network, and it puts the mean length at <data value="paths/mean-length">11</data>. The paper finds
 # nearly all of the gradient at lengths 5 to 17, which are 0.45% of the paths. In ours, on other data
-# and at half the width, those lengths have 97% of the summed norms.
+# and at half the width, those lengths have <data value="paths/share-of-lengths-5-to-17">97%</data> of the summed norms.
+# <!-- leans on: short-paths-carry-the-gradient=holds, paths/factor-is-twice-the-guess -->
 #
 # So the gradient reaches every block, as chapter 3 said, but by going *round* most of the 110 layers,
 # and not through them. A long path carries almost nothing, because each branch is small beside its
 # shortcut. (The plain network of [chapter 1](01-degradation.ipynb) is another matter: there the one
 # long path is all there is, and its gradient did not vanish.) The paper goes on to train with only 23
 # random blocks in each batch, and loses nothing by it.
+# <!-- leans on: short-paths-carry-the-gradient=holds, degradation/gradient-dips-once -->
 #
 # Two cautions. A length is a *count* of branches, and they may lie anywhere: the short paths are not
 # the early layers, and every block lies on some of them. And, like the paper, we have added up norms,
 # whereas gradients are vectors. Our sum is hundreds of times the norm of the real gradient, so nearly
 # all of it cancels. If the paths were independent, their *squared* norms would add, and the mean length
-# would be only about 3 (exercise 3). Either way, the paths that count are far shorter than the typical
+# would be only <data value="paths/mean-length-by-squares">3.3</data> (exercise 3). Either way, the paths that count are far shorter than the typical
 # one.
+# <!-- leans on: paths/paths-mostly-cancel -->
 #
 # ## Break it yourself
 #
@@ -220,12 +225,13 @@ Explorer(
 )
 
 # %% [markdown]
-# The plain network is destroyed by any lesion at all. The ResNet-110 degrades by degrees, from 15%
-# intact (on these 512 images) to 38% with ten blocks gone, where the paper's reaches about 20% on
+# The plain network is destroyed by any lesion at all. The ResNet-110 degrades by degrees, from <data value="paths/intact">15%</data>
+# intact (on these 512 images) to <data value="paths/ten-deleted">38%</data> with ten blocks gone, where the paper's reaches about 20% on
 # CIFAR-10. By twenty blocks, ours is little better than guessing. The bands are wide because a random
-# lesion sometimes includes the first block. One or two swaps cost almost nothing, but ten give 47%, so
+# lesion sometimes includes the first block. One or two swaps cost almost nothing, but ten give <data value="paths/ten-swapped">47%</data>, so
 # order does matter: the second-order terms add up. For each block touched, swaps seem milder than
 # deletions, and four seeds do not settle it.
+# <!-- leans on: order-matters-less-than-presence=inconclusive, paths/any-lesion-destroys-plain, paths/twenty-deletions-destroy, paths/two-swaps-are-cheap -->
 #
 # The book ships the first seed's weights, so you can operate on them. Each stage has a first block that
 # changes the shape or follows the stem, and the controls act on the blocks after it.
@@ -416,18 +422,21 @@ figure(
 # Your own timing should be near that, if the machine is otherwise idle. Our recorded runs saved less,
 # since their times include testing the whole network after every epoch, on a shared machine. The gain
 # in accuracy does not appear. Their test error falls from 6.41% to 5.25% (110 layers, augmented
-# CIFAR-10, at the best validation epoch). Ours *rises*, from 16.2% to 19.2%.
+# CIFAR-10, at the best validation epoch). Ours *rises*, from <data value="paths/resnet-110-test">16.2%</data> to <data value="paths/stochastic-110-test">19.2%</data>.
+# <!-- leans on: stochastic-depth-helps=reversed, paths/runs-save-under-a-quarter -->
 #
 # The training error suggests why. Stochastic depth is a regulariser, and a strong one: the training
-# error goes from 3.9% to 14.5%, and the gap between training and test shrinks to less than half. A
+# error goes from <data value="paths/resnet-110-train">3.9%</data> to <data value="paths/stochastic-110-train">14.5%</data>, and the gap between training and test shrinks to less than half. A
 # regulariser pays when there is time left to fit the data in spite of it. They trained for 500 epochs
 # on CIFAR. On ImageNet, with 120, they found the method slightly worse. In ten epochs, we pay the price
 # and do not collect.
+# <!-- leans on: paths/stochastic-halves-the-gap -->
 #
-# Nor did it make our networks sturdier in general. Go back to the first figure, and choose
+# Nor can we see that it made our networks sturdier in general. Go back to the first figure, and choose
 # stochastic-110: the spikes at the second and third stages are nearly gone, but the first block, which
-# is almost never dropped, matters more than ever. With twenty blocks deleted, the two networks are
-# equally lost.
+# is almost never dropped, matters more than ever. With twenty blocks deleted, both networks are
+# lost, and four seeds cannot say which is worse off.
+# <!-- leans on: stochastic-depth-resists-lesions=inconclusive, paths/only-first-spike-stays, paths/twenty-deletions-destroy -->
 #
 # ## Do the blocks refine one estimate?
 #
@@ -467,19 +476,23 @@ Explorer(
 
 # %% [markdown]
 # In the plain network, the borrowed probe is guessing even one block before its own: each block writes
-# a new code. At the same depth, the ResNet-20's is only a few points worse there than at home. In the
+# a new code. At the same depth, the ResNet-20's is only <data value="paths/resnet-20-borrowing-costs">8.1</data> points worse there than that block's
+# own probe (in the last stage). In the
 # ResNet-110, it improves *steadily* through each stage, block by block, as it would if one estimate
 # were being refined.
+# <!-- leans on: blocks-share-features=holds, paths/borrowed-probe-improves-steadily -->
 #
 # The solid lines add a sobering detail. The label is about as readable after the first block as at the
-# end of the first stage, and all 54 blocks improve the probe by only four points. In the last stage,
+# end of the first stage, and all 54 blocks improve the probe by only <data value="paths/probe-gain">3.6</data> points. In the last stage,
 # the borrowed probe has little left to gain after the first ten blocks. Those late blocks are the ones
 # that we could delete unnoticed.
+# <!-- leans on: paths/first-stage-adds-little, paths/last-blocks-add-little -->
 #
 # And the fit with the theory is loose. At a stage's first block the borrowed probe is wrong more often
 # than not, which is a very rough first estimate. Besides, any running sum approaches its own total,
 # trained or not. What the probes establish is less than the theory says: the code *drifts* in a ResNet,
 # and is *rewritten* by every plain block.
+# <!-- leans on: blocks-share-features=holds, paths/borrowed-probe-starts-wrong -->
 #
 # ## Paper beside ours
 

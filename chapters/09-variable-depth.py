@@ -176,9 +176,10 @@ figure(
 # %% [markdown]
 # The outputs are equal, up to rounding. So the two rows are the *same architecture*, trained in two
 # ways, and any difference between them is due to training alone. Ding et al. train with the branches in
-# order to gain accuracy. Our gain is small: the training error falls from 46.7% to 44.3%, and the test
-# error from 54.3% to 53.6%, which five seeds cannot tell from nothing. Thirteen layers with batch norm
+# order to gain accuracy. Any gain of ours is small: the training error falls from <data value="depth/unbranched-train">46.7%</data> to <data value="depth/repvgg-train">44.3%</data>, and the test
+# error from <data value="depth/unbranched-test">54.3%</data> to <data value="depth/repvgg-test">53.6%</data>, which five seeds cannot tell from nothing. Thirteen layers with batch norm
 # are not hard to train, so there is little for the branches to mend.
+# <!-- leans on: mergeable-branches-help=inconclusive -->
 #
 # ## Shortcuts that change only the function
 #
@@ -334,6 +335,7 @@ Explorer(
 # %% [markdown]
 # We do not find the paper's result. With a target, the channel-wise networks are no better at any
 # depth, and worse from an NAPL of 2, in test error and still more in training loss.
+# <!-- leans on: variable-depth-wins=reversed, depth/targets-are-met, depth/layers-ahead-at-every-target -->
 #
 # Before believing that, we should suspect our own method. The penalty is strong enough to reach an NAPL
 # of 1 (that took 0.05 by channel, and 0.2 by layer), and it pulls on every slope at once. When a higher
@@ -341,8 +343,9 @@ Explorer(
 # network may be shallower than its NAPL says. We therefore added the paper's protocol, in which a
 # weaker penalty stays on to the end. Choose *the penalty alone*. The two kinds of point now lie along
 # much the same curve. Interpolated to an NAPL of 4, near which few runs landed, the test errors are
-# 51.5% by layer and 51.7% by channel, give or take 2.5 points. The reversal may be our doing, and this
+# <data value="depth/swept-layer-test">51.5%</data> by layer and <data value="depth/swept-channel-test">51.7%</data> by channel, give or take <data value="depth/swept-give-or-take">2.6</data> points. The reversal may be our doing, and this
 # sweep is too coarse to say. But *neither protocol shows the paper's advantage*.
+# <!-- leans on: variable-depth-wins=reversed, variable-depth-wins-by-penalty=inconclusive -->
 #
 # ## The controls
 #
@@ -394,17 +397,19 @@ figure(
 )
 
 # %% [markdown]
-# At an NAPL of 2, with a target, the layer-wise network is one point *ahead*, at 51.9% against 52.9%.
-# Releasing its slopes changes nothing (51.8%), so their number is not what matters. From a ResNet, the
+# At an NAPL of 2, with a target, the layer-wise network is <data value="depth/layer-lead">1.0</data> points *ahead*, at <data value="depth/layer-test">51.9%</data> against <data value="depth/channel-test">52.9%</data>.
+# Releasing its slopes changes nothing (<data value="depth/released-test">51.8%</data>), so their number is not what matters. From a ResNet, the
 # layer-wise network is ahead again.
+# <!-- leans on: variable-depth-wins=reversed, variable-depth-wins-at-equal-parameters=reversed, depth/layers-ahead-from-resnet -->
 #
 # So does the gap survive our control? There was none in the paper's direction to begin with, and the
-# control makes that plainer. Pushed, the layer-wise network reaches 48.0%, and its training loss falls
-# from 1.37 to 1.21. The same recipe, with no restarts, takes the channel-wise one to 49.1%. A better
-# optimiser and more time are worth about four points to either network, which is four times the
+# control makes that plainer. Pushed, the layer-wise network reaches <data value="depth/pushed-layer-test">48.0%</data>, and its training loss falls
+# from <data value="depth/layer-loss">1.37</data> to <data value="depth/pushed-layer-loss">1.21</data>. The same recipe, with no restarts, takes the channel-wise one to <data value="depth/pushed-channel-test">49.1%</data>. A better
+# optimiser and more time are worth about <data value="depth/gain-from-pushing">4</data> points to either network, which is four times the
 # difference between them. Among the five rows here that started plain, the test error follows the
 # training loss. At our scale, these comparisons are about how well each network was *fitted*, and say
 # nothing of a better way to generalise.
+# <!-- leans on: gap-survives-optimisation=reversed, variable-depth-fits-better=reversed, depth/pushing-is-worth-four-leads, depth/error-follows-loss -->
 #
 # ## Paper beside ours
 
@@ -423,6 +428,7 @@ ledger(experiments.judged("09-variable-depth"))
 # - **That the paper's result would fail our control.** We had no gap for the control to remove. What we
 #   can say is that the recipe moved our networks further than the kind of linearisation did, so the
 #   control is worth running at full scale.
+#   <!-- leans on: variable-depth-wins=reversed, depth/pushing-is-worth-four-leads -->
 # - **That RepVGG's branches do nothing but ease the descent.** They leave the family of functions as it
 #   was, but may steer training to different members of it.
 #

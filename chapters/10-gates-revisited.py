@@ -69,7 +69,8 @@ Explorer(
     depth=Slider("Depth", variants.values("depth"), 40),
     norm=Choice("Batch norm", {"without": False, "with": True}),
     caption="Fully connected ReLU networks of width 50; three epochs on 6,144 Fashion-MNIST images. A dot is "
-    "a seed, with the best of three learning rates by training loss. Gate biases start at −1 − ln(depth). A constant gate is orange, since it scales the shortcut.",
+    "a seed, with the best of three learning rates by training loss. Gate biases start at −1 − ln(depth). A constant gate is orange, since it scales the shortcut. "
+    "A seed that diverged at every rate is drawn at 100%.",
 )
 
 # %% [markdown]
@@ -111,21 +112,25 @@ print("They agree with skipnb's.")
 # fall into two groups. Four of them train: the learned, frozen and independent gates, and the *scaled
 # addition*, whose branch is divided by the depth (unlike the tour's *scaled*, its shortcut is
 # untouched). Their test errors are all between 16% and 17%.
+# <!-- leans on: gates/four-merges-lead -->
 #
-# So **we see no gain from learning the gate**, though three seeds could hide one of four points. Frozen
-# gates give 16.7%, and learned ones 16.5%. Nor do we see one from having a gate at all, since the
-# scaled addition gives 16.4%. All four start with a *small branch*, a $T$ of 1/40 or less. A constant
+# So **we see no gain from learning the gate**, though three seeds could hide one of <data value="gates/gain-that-seeds-could-hide">6</data> points. Frozen
+# gates give <data value="gates/frozen-40-test">16.7%</data>, and learned ones <data value="gates/learned-40-test">16.5%</data>. Nor do we see one from having a gate at all, since the
+# scaled addition gives <data value="gates/scaled-addition-40-test">16.4%</data>. All four start with a *small branch*, a $T$ of 1/40 or less. A constant
 # gate of 0.1 is fine at twelve layers and poor at forty, where it carries only $0.9^{39}$, under 2%, of
 # the input. A constant 0.5 does not learn at all.
+# <!-- leans on: learning-the-gate-helps=inconclusive, gates-beat-scaled-addition=inconclusive, gates/half-open-guesses -->
 #
 # A small start is not enough, for the gated residual has one too, and diverges, as does unscaled
 # addition. Both are handicapped here. These branches end in a ReLU, unlike a ResNet's, so with $C = 1$
 # they only ever add to the stream. A coupled gate *averages* $H$ and $x$, and takes away as it gives.
+# <!-- leans on: gates/whole-shortcuts-diverge -->
 #
 # Now switch batch norm on. It bounds the branch, and the gated residual joins the leaders. Unscaled
-# addition trains too, to 22.3%, but would still be better with a smaller branch. What batch norm does
+# addition trains too, to <data value="gates/normed-addition-40-test">22.3%</data>, but would still be better with a smaller branch. What batch norm does
 # not rescue is a halved shortcut: the constant 0.5 is about as bad as none. The training errors tell
 # the same story throughout, so these are differences in fitting, not in generalisation.
+# <!-- leans on: half-open-fails=holds, gates/norm-rescues-gated-residual, gates/norm-leaves-half-open-plain -->
 #
 # ## A rule for the gate bias
 #
@@ -189,10 +194,11 @@ figure(
 # because one layer is enough for this task in so short a run. The bias has a *ceiling*, and no floor
 # that we can see. So, having seen this, we fitted the ceiling: the highest bias whose loss is at most
 # 1.25 times the best.
+# <!-- leans on: gates/lowest-bias-is-best -->
 #
 # The ceiling falls with depth, and ever more slowly, as a logarithm does and a straight line in $L$
-# does not. It falls faster than we derived at first, by 3.1 from 8 layers to 16, since a shallow
-# network can train with hardly any carry. From 64 to 128 it falls by 0.7, though there it is close to
+# does not. It falls faster than we derived at first, by <data value="gates/ceiling-falls-8-to-16">3.1</data> from 8 layers to 16, since a shallow
+# network can train with hardly any carry. From 64 to 128 it falls by <data value="gates/ceiling-falls-64-to-128">0.7</data>, though there it is close to
 # the edge of our grid. So the data do not confirm our slope of −1, and what we can offer is a safe
 # bound, not a fit. Keeping the derived slope, and taking the largest constant that stays under the
 # ceiling at every depth, gives
@@ -201,6 +207,7 @@ figure(
 #
 # The chapter's other studies were defined before this one was run, with biases one or two units above
 # this.
+# <!-- leans on: bias-falls-with-depth=holds, gates/ceiling-falls-ever-more-slowly, gates/constant-is-minus-2 -->
 #
 # A rule that is fitted and tested on the same runs proves little. So we took it, unchanged, to another
 # data set, to two new depths, and to two more activations, ELU and GELU, which are smooth relatives of
@@ -243,7 +250,7 @@ def draw_transfer(depth):
 Explorer(
     draw_transfer,
     depth=Slider("Depth", testing.values("depth"), 96),
-    caption="Three seeds. Does the grey line fall on the flat part, and how far is it from the cliff?",
+    caption="Three seeds; a diverged run is drawn at 100%. Does the grey line fall on the flat part, and how far is it from the cliff?",
 )
 
 # %% [markdown]
@@ -253,6 +260,7 @@ Explorer(
 # cheap one, since −7 is also the end of our grid. The useful finding is the shape: on these tasks
 # erring low costs almost nothing, and erring high costs everything. The papers' −2, suggested for 20
 # convolutional layers, is already over the edge for our 24 fully connected ones.
+# <!-- leans on: bias-rule-transfers=holds, gates/rule-is-far-from-cliff, gates/rule-is-near-best, gates/minus-2-is-over-the-edge -->
 #
 # ## Can closed gates save work?
 #
@@ -289,11 +297,12 @@ figure(
 )
 
 # %% [markdown]
-# On paper it works. With no penalty, a threshold of 0.1 shuts 71% of the gates, and the error goes from
-# 15.6% to 16.1%. (They started at about 0.05, so much of this sparsity was put there by us, and not
-# learned.) With a penalty of 0.1, it shuts 80%, at 15.7%. With a penalty of 1, it shuts 98%, at the
-# same error, which should make you suspicious. A network that does as well with nearly all of its gates
+# On paper it works. With no penalty, a threshold of 0.1 shuts <data value="gates/penalty-0-shut">71%</data> of the gates, and the error goes from
+# <data value="gates/unthresholded-test">15.6%</data> to <data value="gates/penalty-0-test">16.1%</data>. (They started at about 0.05, so much of this sparsity was put there by us, and not
+# learned.) With a penalty of 0.1, it shuts <data value="gates/penalty-0.1-shut">80%</data>, at <data value="gates/penalty-0.1-test">15.7%</data>. With a penalty of 1, it shuts <data value="gates/penalty-1-shut">98%</data>, at
+# <data value="gates/penalty-1-test">15.7%</data>, which should make you suspicious. A network that does as well with nearly all of its gates
 # shut had little use for those layers.
+# <!-- leans on: shut-gates-are-free=holds -->
 #
 # > **Predict, then run.** The next cell trains one such network, and really skips the shut units, for
 # > one image at a time. How much faster is it?
@@ -400,9 +409,11 @@ figure(
 
 # %% [markdown]
 # The plain network gets steadily worse with depth. The highway network stays almost level, but it does
-# not get *better*: 15.4% at two layers, and 15.9% at twenty. For these images and this much training,
-# the parameters are best spent on width. Gates removed the penalty for depth, and that is all that they
+# not get *better*: <data value="gates/budget-highway-2-test">15.4%</data> at two layers, and <data value="gates/budget-highway-20-test">15.9%</data> at twenty. The difference is negligible, since its whole interval
+# lies within one point. For these images and this much training,
+# depth buys nothing that width does not. Gates removed the penalty for depth, and that is all that they
 # promised. Whether depth is worth having is a fact about the task.
+# <!-- leans on: depth-pays-at-fixed-size=negligible, gates/budget-plain-worsens -->
 #
 # ## The older ways
 #
@@ -460,11 +471,12 @@ figure(
 )
 
 # %% [markdown]
-# The gates win by a distance, with a test error of 14.3%. (The highway network may bypass its layers,
-# which the others may not, and a two-layer network needed only three epochs to reach 16% in the last
-# section.) Companion losses help the plain network, from 31.3% to 23.9%. The teacher does not:
-# distillation gives 44.4%, and the FitNet 43.0%, with so wide a spread between seeds that both of our
+# The gates come first in every seed, with a mean test error of <data value="gates/thin-highway-test">14.3%</data>. (The highway network may bypass its layers,
+# which the others may not, and a two-layer network needed only three epochs to reach <data value="gates/budget-plain-2-test">16%</data> in the last
+# section.) Companion losses help the plain network in every seed, from <data value="gates/thin-plain-test">31.3%</data> to <data value="gates/thin-companion-losses-test">23.9%</data>. We see no help from the teacher:
+# distillation gives <data value="gates/thin-distillation-test">44.4%</data>, and the FitNet <data value="gates/thin-fitnet-test">43.0%</data>, with so wide a spread between seeds that both of our
 # claims about it are inconclusive.
+# <!-- leans on: hints-help=inconclusive, gates-beat-hints=inconclusive, gates/highway-leads-every-seed, gates/companions-help-every-seed -->
 #
 # Do not read that as a refutation of FitNets. Our student is twice as deep as theirs, the hints reach
 # only its first half, and the teacher's share of the cost leaves it fewer epochs. A baseline that comes
@@ -503,12 +515,13 @@ figure(
 
 # %% [markdown]
 # The constrained gates end further open, but only because they began so: no network's mean opening
-# moved much. It does not help. Thirty ordinary gates give 16.5%, three give 18.3%, and three
-# constrained ones 21.2%. The errors follow the starting openings, as the bias study would predict, so
+# moved much. It does not help. Thirty ordinary gates give <data value="gates/30-gates-test">16.5%</data>, three give <data value="gates/3-gates-test">18.3%</data>, and three
+# constrained ones <data value="gates/3-constrained-gates-test">21.2%</data>. The errors follow the starting openings, as the bias study would predict, so
 # we cannot separate the constraint from the start. In a short run on an easy task, being effectively
 # shallow is an advantage. The argument of Oyedotun et al. is about long training on harder images,
 # where a network might want its depth and fail to open its gates. This result is about our version, at
 # our scale, and does not test theirs.
+# <!-- leans on: constraints-help=reversed -->
 #
 # ## Paper beside ours
 
@@ -521,6 +534,7 @@ ledger(experiments.judged("10-gates-revisited"))
 # - **That gates are useless where depth is needed.** Two layers solve these tasks about as well as
 #   forty. So our runs test which merges *do no harm* at depth, and cannot reward one for making good
 #   use of it.
+#   <!-- leans on: depth-pays-at-fixed-size=negligible -->
 # - **What happens in long runs.** Most of these lasted 144 steps. A gate that starts nearly shut learns
 #   slowly, and so does the branch behind it.
 # - **That the constant in our rule is universal.** The argument gives the slope. The constant was
@@ -531,8 +545,9 @@ ledger(experiments.judged("10-gates-revisited"))
 # ## Advice
 #
 # 1. **Start with addition, and make the branch small**. Dividing it by the depth matched a learned
-#    gate, with half the weights in each layer. Batch norm alone did not. [Chapter
+#    gate, as far as three seeds can tell, with half the weights in each layer. Batch norm alone did not. [Chapter
 #    7](07-branch-scale.ipynb) has the scales for branches that end in a linear layer.
+#    <!-- leans on: gates-beat-scaled-addition=inconclusive -->
 # 2. **Use a gate when the choice should depend on the input**, as in a recurrent network that must
 #    decide what to forget ([chapter 11](11-sequences.ipynb) shows the gradient that this saves, though
 #    its task is too short for gates to pay). With a bounded branch, such as a tanh, a coupled gate also
@@ -540,11 +555,13 @@ ledger(experiments.judged("10-gates-revisited"))
 # 3. **Treat $-2 - \ln L$ as a ceiling on its bias**, for $L$ gated layers in a row. Lower cost nothing
 #    on this chapter's tasks, which need no depth. Where the branches must work, even the ceiling is
 #    costly: in the short runs of [chapter 3](03-residual-algebra.ipynb), gates started at −6, against a
-#    ceiling of −5.3, gave a test error of 65.1% against addition's 48.6%. With 54 blocks, whose ceiling
+#    ceiling of −5.3, gave a test error of <data value="gates/shut-convolutional-gates-test">65.1%</data> against addition's <data value="gates/convolutional-addition-test">48.6%</data>. With 54 blocks, whose ceiling
 #    is −6, He et al. (2016) failed from −5, and got 8.70% from −6 and 9.81% from −7 (CIFAR-10, median
 #    of five). So go no lower than you must.
+#    <!-- leans on: gates/constant-is-minus-2, gates/lowest-bias-is-best, identity-beats-gating=holds -->
 # 4. **Avoid a constant below 1 on the shortcut**, for it compounds. At forty layers, batch norm mostly
 #    rescued 0.9, and nothing rescued 0.5.
+#    <!-- leans on: half-open-fails=holds, gates/norm-leaves-half-open-plain -->
 # 5. **Do not expect speed** from gates that shut single units.
 # 6. **Train the shallow network too.** If it does as well, your deep one is a shallow one with
 #    overheads. The [audit](13-audit.ipynb) will show you which layers are idle.

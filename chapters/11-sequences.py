@@ -161,10 +161,10 @@ for tied, depth in ((True, 10), (False, 10)):
 # [chapter 3](03-residual-algebra.ipynb).
 #
 # We model *Moby-Dick* one character at a time, and measure the loss in *bits a character*. Guessing
-# among its 83 characters costs 6.4 bits, and knowing only their frequencies 4.5.
+# among its <data value="sequences/characters">83</data> characters costs <data value="sequences/guessing-bits">6.4</data> bits, and knowing only their frequencies <data value="sequences/frequency-bits">4.5</data>.
 #
 # > **Predict, then run.** The next cell trains a network with a recurrence depth of 2 for 64 updates.
-# > How far below 4.5 does it get?
+# > How far below <data value="sequences/frequency-bits">4.5</data> does it get?
 
 # %%
 (run,) = experiments.get("recurrence-depth").run("live")
@@ -207,10 +207,11 @@ figure(
 )
 
 # %% [markdown]
-# The paper says that depth within a step helps, and that it needs gates. We see neither. Depth does not
-# help: the highway cell needs 2.79 bits at a depth of 1, 2.77 at 2, and 3.15 at 8, where the paper's
-# perplexity falls all the way to a depth of 10 (Penn Treebank, 32 million parameters). And the gates do
-# not help: at a depth of 8 the ungated cell needs 3.12. The LSTM, at 2.79, ties with the shallow ones.
+# The paper says that depth within a step helps, and that it needs gates. We see neither. Depth brings no
+# gain that three seeds can show: the highway cell needs <data value="sequences/highway-1-bits">2.79</data> bits at a depth of 1, <data value="sequences/highway-2-bits">2.77</data> at 2, and <data value="sequences/highway-8-bits">3.15</data> at 8, where the paper's
+# perplexity falls all the way to a depth of 10 (Penn Treebank, 32 million parameters). Nor do the
+# gates: at a depth of 8 the ungated cell needs <data value="sequences/ungated-8-bits">3.12</data>. The LSTM, at <data value="sequences/lstm-1-bits">2.79</data>, is level with the shallow ones.
+# <!-- leans on: recurrence-depth-helps=inconclusive, deep-transitions-need-gates=inconclusive, recurrent-highway-beats-lstm=inconclusive -->
 #
 # Both failures have a likely cause in our set-up. The training and test curves are nearly the same, so
 # every network is far from fitted, and one that is narrower and deeper has further to go. The paper's
@@ -220,6 +221,7 @@ figure(
 # parameters on width. Besides, what there is to learn in 384 updates is spelling, which lies a few
 # characters back. A gradient that dies after ten steps loses nothing here. Gates should pay when there
 # is something distant to remember.
+# <!-- leans on: sequences/training-and-test-agree, sequences/most-prefer-higher-rate -->
 #
 # A tenth of a bit is hard to picture, so here is what the networks write. Each continues the same
 # words, drawing one character at a time.
@@ -312,7 +314,7 @@ figure(
 # averaging makes every position alike (exercise 5).
 #
 # > **Predict, then run.** Three 8-layer transformers get 64 steps at a high rate, with no warm-up.
-# > Which beat the 4.5 bits of counting letters?
+# > Which beat the <data value="sequences/frequency-bits">4.5</data> bits of counting letters?
 
 # %%
 for run in experiments.get("residual-stream").run("live"):
@@ -360,14 +362,16 @@ Explorer(
 # %% [markdown]
 # Here the skips matter as much as anywhere in the book. Without them, six layers learn nothing beyond
 # the letters' frequencies. Post-LN is as good as any at two layers, unreliable at six, and at twelve it
-# is no better than having no skips: 4.47 bits, against pre-LN's 3.57. The three designs with a clean
+# is no better than having no skips: <data value="sequences/post-ln-12-bits">4.47</data> bits, against pre-LN's <data value="sequences/pre-ln-12-bits">3.57</data>. The three designs with a clean
 # shortcut are indifferent to depth. They gain nothing from it either, in so short a run.
+# <!-- leans on: transformers-need-skips=holds, pre-ln-needs-no-warm-up=holds, sequences/failures-learn-frequencies, sequences/clean-shortcuts-ignore-depth -->
 #
-# Now add the warm-up. It takes the six-layer post-LN network from 4.12 bits to 3.62, though the seeds
+# Now add the warm-up. It takes the six-layer post-LN network from <data value="sequences/post-ln-6-bits">4.12</data> bits to <data value="sequences/warmed-post-ln-6-bits">3.62</data>, though the seeds
 # without it vary too much for a firm verdict. At twelve layers it is not enough, at this rate. For the
 # other designs it is at best no help, since it spends a third of the run on small steps. In these short
 # runs, then, pre-LN is no better than a post-LN network that trains. Its advantage is that it is hard
 # to break, which counts for a great deal when a run costs a month.
+# <!-- leans on: warm-up-helps-post-ln=inconclusive, sequences/warm-up-fails-at-12, sequences/clean-shortcuts-need-no-warm-up -->
 #
 # ## A wider stream
 #
@@ -461,11 +465,13 @@ figure(
 
 # %% [markdown]
 # The amplification is there in miniature, though here it does no harm. After only 288 steps and sixteen
-# blocks, the free matrices have a peak gain of 6.5 on average, growing with depth. The benefit is not
-# visible: all three need 3.37 to 3.39 bits. The paper's gains are in models of billions of parameters,
+# blocks, the free matrices have a peak gain of <data value="sequences/peak-gain">6.5</data> on average, growing with depth. Their benefit is
+# negligible: the whole interval of the ratio to pre-LN's bits lies within a factor of 1.02, and
+# all three need <data value="sequences/hyper-fewest-bits">3.37</data> to <data value="sequences/hyper-most-bits">3.39</data> bits. The paper's gains are in models of billions of parameters,
 # and we would not expect to see them here. But notice the direction in which the field moved in little
 # over a year: it let the shortcut be learned, met the product of matrices of [chapter
 # 3](03-residual-algebra.ipynb), and constrained the shortcut until it could not amplify.
+# <!-- leans on: free-mixing-amplifies=holds, hyper-connections-help=negligible -->
 #
 # ## Paper beside ours
 

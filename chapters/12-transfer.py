@@ -66,16 +66,18 @@ Explorer(
 )
 
 # %% [markdown]
-# Something does carry over. Frozen, the ResNet-14 gives an error of 30.2% on clothes, where the same
-# network with random weights gives 44.8%. The backbones that did better on CIFAR-10 do better here, in
+# Something does carry over. Frozen, the ResNet-14 gives an error of <data value="transfer/resnet-14-frozen">30.2%</data> on clothes, where the same
+# network with random weights gives <data value="transfer/random-resnet-14-frozen">44.8%</data>. The backbones that did better on CIFAR-10 do better here, in
 # the same order. And degradation is inherited: the 38-layer plain network, which never fitted its own
-# task, gives 52.7%. Its features are worse than an *untrained* ResNet's, while the ResNet of that depth
-# gives 31.7%. Depth itself has bought nothing, in so short a training.
+# task, gives <data value="transfer/plain-38-frozen">52.7%</data>. Its features are worse than an *untrained* ResNet's, while the ResNet of that depth
+# gives <data value="transfer/resnet-38-frozen">31.7%</data>. Depth itself has bought nothing, in so short a training.
+# <!-- leans on: trained-features-transfer=holds, residual-features-transfer-better=holds, transfer/order-carries-over, transfer/plain-38-trails-random -->
 #
 # Now let the backbones go on learning. Every error falls, and the differences shrink. The trained
-# ResNet-14 reaches 18.2% and the random one 19.6%, which three seeds cannot tell apart. Only the deep
+# ResNet-14 reaches <data value="transfer/resnet-14-tuned">18.2%</data> and the random one <data value="transfer/random-resnet-14-tuned">19.6%</data>, which three seeds cannot tell apart. Only the deep
 # plain network stays far behind, since it is as hard to train on clothes as it was on frogs. So the
 # answer to "do the features transfer?" depends on how you ask.
+# <!-- leans on: pretraining-survives-fine-tuning=inconclusive, transfer/tuning-helps-all, transfer/plain-38-stays-behind -->
 #
 # ## Two ways to reuse a network
 #
@@ -279,14 +281,16 @@ figure(
 )
 
 # %% [markdown]
-# A little. Training lifts the ResNet-14's mAP from 12.6% to 16.7%, over the ten bars. The comparison
+# A little. Training lifts the ResNet-14's mAP from <data value="transfer/random-resnet-14-map">12.6%</data> to <data value="transfer/resnet-14-map">16.7%</data>, over the ten bars. The comparison
 # most like the paper's sets a deeper residual backbone against a shallower plain one: ResNet-38 scores
-# 17.1% and plain-14 15.5%. In the paper's style, that is a relative gain of 10%. With our three seeds,
+# <data value="transfer/resnet-38-map">17.1%</data> and plain-14 <data value="transfer/plain-14-map">15.5%</data>. In the paper's style, that is a relative gain of <data value="transfer/relative-gain">10%</data>. With our three seeds,
 # it is inconclusive.
+# <!-- leans on: pretraining-helps-detection=holds, residual-backbone-detects-better=inconclusive -->
 #
-# The matched comparison is the clear one. At the same depth of 38, the plain backbone scores 3.1%.
+# The matched comparison is the clear one. At the same depth of 38, the plain backbone scores <data value="transfer/plain-38-map">3.1%</data>.
 # Probably 38 barely trained plain layers scramble the image, while shortcuts keep some of it. At 14
-# layers, where the plain network trains, the gap is about a point.
+# layers, where the plain network trains, the gap is <data value="transfer/map-gap-at-14">1.2</data> points.
+# <!-- leans on: shortcuts-help-detection=holds -->
 #
 # ## The paper's 28%
 #
@@ -322,6 +326,7 @@ ledger(experiments.judged("12-transfer"))
 # - **That residual features are better in kind.** Plain-14 and ResNet-38 nearly tie on CIFAR-10, yet
 #   differ on clothes. That is a hint, but they also differ in depth, and in how well they fitted their
 #   training set.
+#   <!-- leans on: transfer/tie-breaks-on-clothes -->
 # - **How a real detector would do.** Ours has a frozen backbone, one scale and one class, and the
 #   nuclei are bright blobs on a dark ground.
 #
@@ -343,6 +348,7 @@ ledger(experiments.judged("12-transfer"))
 # gradients that turned out not to vanish in [chapter 1](01-degradation.ipynb), the lesions of [chapter
 # 8](08-paths.ipynb), the harder-trained control of [chapter 9](09-variable-depth.ipynb). And none shows
 # that a design is *necessary*. A failed baseline is a fact about the ways that were tried.
+# <!-- leans on: degradation/gradient-dips-once -->
 #
 # Nor can any of them tell you whether the skips in *your* network are doing what you think. That is the
 # [last chapter](13-audit.ipynb).

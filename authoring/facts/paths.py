@@ -1,7 +1,117 @@
-from authoring.facts.common import Facts
+import math
 
-QUOTED: dict[str, str] = {}
+import numpy as np
+import torch
+
+from authoring.facts.common import Facts, evidence, mean, percent
+from skipnb import datasets
+from skipnb.experiments.paths import NETWORKS, gradient_shares, single_damage
+from skipnb.training import Record, Records
+
+QUOTED = {
+    "Veit et al. 2016": "0.45% 20%",
+    "Huang et al. 2016": "6.41% 5.25%",
+    "counting paths": "92%",
+}
+BLOCKS = 54
+STAGE_STARTS = [0, 18, 36]
 
 
 def facts() -> Facts:
-    yield from ()
+    yield from _lesions()
+    yield from _gradients()
+    yield from _stochastic_depth()
+    yield from _probes()
+
+
+def _runs(network: str) -> Records:
+    return evidence("paths").where(**NETWORKS[network])
+
+
+def _measured(network: str, probe: str, name: str) -> np.ndarray:
+    """The mean over seeds."""
+    return np.array([run.measured[probe][name] for run in _runs(network)], float).mean(0)
+
+
+def _after(network: str, kind: str, count: int) -> float:
+    """The test error after so many random lesions."""
+    counts = _runs(network)[0].measured["lesions"]["counts"]
+    return _measured(network, "lesions", kind)[counts.index(count)].mean()
+
+
+def _rises(network: str) -> np.ndarray:
+    """In test error, as each block is deleted."""
+    return _measured(network, "lesions", "single") - _measured(network, "lesions", "intact")
+
+
+def _lesions() -> Facts:
+    for network in ("plain-20", "ResNet-20", "ResNet-110"):
+        damage = np.mean([single_damage(run) for run in _runs(network)])
+        yield f"{network.lower()}-mean-rise", f"{100 * damage:.1f}"
+    lesions = [run.measured["lesions"] for run in _runs("ResNet-110")]
+    rises = [np.array(own["single"])[own["movable"]] - own["intact"] for own in lesions]
+    yield "resnet-110-median-rise", f"{100 * np.median(rises):.1f}"
+    worst = np.argsort(-_rises("ResNet-110"))[:3]
+    yield "stage-starts-are-vital", worst[0] == 0 and sorted(worst) == STAGE_STARTS
+    plain = (_measured("plain-20", "lesions", kind) for kind in ("single", "deleted", "swapped"))
+    yield "any-lesion-destroys-plain", all(np.nanmin(errors) > 0.8 for errors in plain)
+
+    intact = _measured("ResNet-110", "lesions", "intact").item()
+    yield "intact", percent(intact, 0)
+    for kind in ("deleted", "swapped"):
+        yield f"ten-{kind}", percent(_after("ResNet-110", kind, 10), 0)
+    few = max(_after("ResNet-110", "swapped", count) for count in (1, 2))
+    yield "two-swaps-are-cheap", few - intact < 0.01
+    twenty = (_after(network, "deleted", 20) for network in ("ResNet-110", "stochastic-110"))
+    yield "twenty-deletions-destroy", min(twenty) > 0.75
+
+
+def _gradients() -> Facts:
+    runs, norms = _runs("ResNet-110"), _measured("ResNet-110", "paths", "mean_norm")
+    r = np.exp(np.polyfit(range(BLOCKS + 1), np.log(norms), 1)[0])
+    yield "branch-factor", f"{r:.2f}"
+    yield "factor-is-twice-the-guess", round(r * math.sqrt(BLOCKS)) == 2
+    yield "mean-length", f"{BLOCKS * r / (1 + r):.0f}"
+    yield "mean-length-by-squares", f"{BLOCKS * r**2 / (1 + r**2):.1f}"
+    shares = np.mean([gradient_shares(run) for run in runs], 0)
+    yield "share-of-lengths-5-to-17", percent(shares[5:18].sum(), 0)
+    yield "gradient-peaks-near-11", abs(shares.argmax() - 11) <= 1
+    yield "paths-mostly-cancel", 200 < _summed_over_real(runs[0]) < 1000
+
+
+def _summed_over_real(run: Record) -> float:
+    """The sum of the paths' gradient norms, over the norm of the whole gradient."""
+    model, clothes = run.model(), datasets.load(datasets.Data("fashion-mnist-sample", size=12))
+    stream = model.stem(clothes.train_x[:32])
+    loss = torch.nn.functional.cross_entropy(model.head(model.body(stream)), clothes.train_y[:32])
+    norms = run.measured["paths"]["mean_norm"]
+    summed = sum(math.comb(BLOCKS, length) * norm for length, norm in enumerate(norms))
+    return summed / torch.autograd.grad(loss, stream)[0].norm().item()
+
+
+def _stochastic_depth() -> Facts:
+    gaps = []
+    for network in ("ResNet-110", "stochastic-110"):
+        train, test = mean(_runs(network)), mean(_runs(network), "test_error")
+        yield f"{network.lower()}-train", percent(train)
+        yield f"{network.lower()}-test", percent(test)
+        gaps.append(test - train)
+    yield "stochastic-halves-the-gap", gaps[1] < gaps[0] / 2
+    whole, thinned = (sum(r.seconds for r in _runs(n)) for n in ("ResNet-110", "stochastic-110"))
+    yield "runs-save-under-a-quarter", 0.75 < thinned / whole < 1
+    usual, stochastic = (_rises(n)[STAGE_STARTS] for n in ("ResNet-110", "stochastic-110"))
+    yield "only-first-spike-stays", stochastic[0] > usual[0] and stochastic[1:].max() < 0.05
+
+
+def _probes() -> Facts:
+    def errors(network: str) -> list[np.ndarray]:
+        return [_measured(network, "readouts", probe) for probe in ("own", "borrowed")]
+
+    own, borrowed = errors("ResNet-20")
+    yield "resnet-20-borrowing-costs", f"{100 * (borrowed[-2] - own[-2]):.1f}"
+    own, borrowed = errors("ResNet-110")
+    yield "borrowed-probe-improves-steadily", np.diff(borrowed.reshape(3, -1)).max() < 0.005
+    yield "borrowed-probe-starts-wrong", borrowed[STAGE_STARTS].min() > 0.5
+    yield "probe-gain", f"{100 * (own[0] - own[-1]):.1f}"
+    yield "first-stage-adds-little", abs(own[0] - own[STAGE_STARTS[1] - 1]) < 0.01
+    yield "last-blocks-add-little", borrowed[STAGE_STARTS[2] + 10] - borrowed[-1] < 0.02

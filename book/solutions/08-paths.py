@@ -26,8 +26,9 @@ torch.set_num_threads(1)
 #
 # A path survives if it chooses all its branches from those that are left. Deleting ten of 54 blocks
 # spares about a third of the paths of length 5, and under one in ten thousand of length 30. Long paths
-# suffer most, but ten deletions also remove 92% of the paths of length 11, where our gradient peaks. A
+# suffer most, but ten deletions also remove 92% of the paths of length 11, near our gradient's peak. A
 # single deletion removes only $k/L$ of them, a fifth.
+# <!-- leans on: paths/gradient-peaks-near-11 -->
 
 
 # %%
@@ -55,8 +56,8 @@ check(expected_blocks)
 # ## 3. Adding squares
 #
 # Length $k$ now has the weight $\binom{L}{k} r^{2k}$, so the mean length is $Lr^2/(1 + r^2)$. For
-# $r^2 = 1/L$ this is $L/(L + 1)$, which tends to 1. (With our measured $r = 0.26$ and 54 blocks, it is
-# 3.4.) By this measure, however deep the network, its gradient at the start is mostly that of paths
+# $r^2 = 1/L$ this is $L/(L + 1)$, which tends to 1. (With our measured $r$ of <data value="paths/branch-factor">0.26</data> and 54 blocks, it is
+# <data value="paths/mean-length-by-squares">3.3</data>.) By this measure, however deep the network, its gradient at the start is mostly that of paths
 # through no branch, one or two. Real paths are neither uncorrelated nor aligned, so neither this
 # weighting nor the chapter's is exact.
 #

@@ -84,5 +84,5 @@ for stream in ("none", "pre-ln"):
 # %% [markdown]
 # Without shortcuts, the differences between positions shrink with every layer, until less than a
 # thousandth is left. The classifier then sees almost the same vector wherever it looks, and the best
-# that it can do is to predict the letters' frequencies. That is a likely cause of the flat line at 4.5
+# that it can do is to predict the letters' frequencies. That is a likely cause of the flat line at <data value="sequences/frequency-bits">4.5</data>
 # bits.
