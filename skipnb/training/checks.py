@@ -12,6 +12,7 @@ from skipnb.models.segmenter import Segmenter
 from skipnb.models.transfer import Detector
 from skipnb.training import penalties
 from skipnb.training.config import Config, seeded
+from skipnb.training.devices import cpu_threads
 from skipnb.training.measurements import MEASUREMENTS
 from skipnb.training.tile_task import checked
 
@@ -32,8 +33,8 @@ def check(config: Config) -> None:
             raise OptionError(
                 f"The measurement {name!r} does not apply to {config.model} on {config.data.name}."
             )
-        with seeded(config.seed):
-            MEASUREMENTS[name].take(model, x, y)
+        with seeded(config.seed), cpu_threads(1):
+            (MEASUREMENTS[name].trial or MEASUREMENTS[name].take)(model, x, y)
 
 
 def _check_masks(config: Config, model: Network) -> tuple[Any, Any]:

@@ -14,6 +14,7 @@ class Measurement:
     examples: int  # the first so many of the split
     every_epoch: bool = False  # before training and after each epoch; otherwise only at the end
     split: str = "train"
+    trial: Callable[[Any, Any, Any], Any] | None = None  # if `take` is slow even on two examples
 
 
 MEASUREMENTS = {
@@ -33,6 +34,6 @@ MEASUREMENTS = {
     "slopes": Measurement(insides.slopes, examples=1, every_epoch=True),
     "surface": Measurement(damage.surface, examples=128),
     "thresholds": Measurement(damage.thresholds, examples=2000, split="test"),
-    "transfer": Measurement(transfer.transfer, examples=1),
+    "transfer": Measurement(transfer.transfer, examples=1, trial=transfer.trial),
     "views": Measurement(scores.views, examples=2500, split="test"),
 }

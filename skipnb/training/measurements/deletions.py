@@ -52,11 +52,12 @@ def deletions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
         return measured
     pairs = [pair for group in groups for pair in combinations(group, 2)]
     choices: dict[str, list[Any]] = {"deleted": inner, "swapped": pairs}
+    draws = min(DRAWS, len(x))  # so that a trial on two images is quick
     measured["draws"] = {"intact": errors(FOR_A_DRAW)}
     for kind, lesion in (("deleted", "delete"), ("swapped", "swap")):
         pool = choices[kind]
         measured["draws"][kind] = {
-            str(count): [errors(FOR_A_DRAW, **{lesion: _draw(pool, count)}) for _ in range(DRAWS)]
+            str(count): [errors(FOR_A_DRAW, **{lesion: _draw(pool, count)}) for _ in range(draws)]
             for count in COUNTS[kind]
             if count <= len(pool)
         }

@@ -20,8 +20,6 @@ RIDGES = [10 ** (power / 2) for power in range(-8, 5)]
 @torch.no_grad()
 def transfer(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     """Test errors of linear probes, by number of labels, on pixels and at the end of each stage."""
-    if x.ndim != 4:
-        raise OptionError("The measurement 'transfer' needs a network that reads images.")
     clothes = load(Data("fashion-mnist-sample", size=x.shape[-1]))
     pixels = torch.cat([clothes.train_x, clothes.test_x])
     images = pixels.expand(-1, x.shape[1], -1, -1).to(x.device)
@@ -37,6 +35,13 @@ def transfer(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
         by_batch = [_stage_ends(network.eval(), part) for part in images.split(128)]
         measured[name] = [errors(torch.cat(stage)) for stage in zip(*by_batch, strict=True)]
     return measured
+
+
+@torch.no_grad()
+def trial(model: Network, x: Tensor, y: Tensor) -> None:
+    if x.ndim != 4:
+        raise OptionError("The measurement 'transfer' needs a network that reads images.")
+    _stage_ends(model, x)
 
 
 def ridge_guesses(train: Tensor, labels: Tensor, test: Tensor) -> Tensor:
