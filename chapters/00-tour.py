@@ -167,37 +167,42 @@ Explorer(
 # Before each move, say what you expect. A wrong guess teaches more than a right one.
 #
 # **1. Choose *none*, and slide the depth from 10 to 100.** This is a *plain* network, the kind
-# without shortcuts. At 10 layers it gets 4.4% of its training digits wrong. At 100 layers, with
-# many more parameters, it gets 82.4% wrong. These are the very examples it was trained on, so it
+# without shortcuts. At 10 layers it gets <data value="tour/plain-10-train">4.4%</data> of its training digits wrong. At 100 layers, with
+# many more parameters, it gets <data value="tour/plain-100-train">82.4%</data> wrong. These are the very examples it was trained on, so it
 # has not overfitted them; it has failed to fit them. The effect is called *degradation*. Look at
 # the gradient as well. It loses only one power of ten on its whole way back, so the usual
 # explanation, that gradients vanish, looks doubtful. [Chapter 1](01-degradation.ipynb) takes up the case.
+# <!-- leans on: tour/plain-degrades -->
 #
 # **2. Stay at 100 layers, and choose *identity*.** Each block now adds its input to its output. This is
-# a *residual* block. It has no new parameter, and the error falls to 17.3%. Now slide back to 20
-# layers, where the error is 0.1%. So the identity is a great help, but it has not made depth free, and
+# a *residual* block. It has no new parameter, and the error falls to <data value="tour/identity-100-train">17.3%</data>. Now slide back to 20
+# layers, where the error is <data value="tour/identity-20-train">0.1%</data>. So the identity is a great help, but it has not made depth free, and
 # the lower panels suggest why: each block adds to the signal, nothing takes away, and both signal and
 # gradient grow with the length of the stack. Real residual networks keep their branches small, or
 # normalise them ([chapter 7](07-branch-scale.ipynb)).
+# <!-- leans on: tour/identity-degrades-less -->
 #
 # **3. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks harmless, yet the
-# error is back at 81.6%. Giving the shortcut a learned matrix looks like a strict improvement, since
+# error is back at <data value="tour/scaled-100-train">81.6%</data>. Giving the shortcut a learned matrix looks like a strict improvement, since
 # that matrix could learn to be the identity, yet every run diverges. Now try both at 10 layers,
 # where they work well. What a block *could* represent and what a stack of them *will* learn are
 # different questions, and only depth tells them apart.
+# <!-- leans on: identity-beats-scaled=holds, tour/projections-diverge, tour/altered-shortcuts-work-at-10 -->
 #
 # **4. Choose *gated* at 100 layers, and slide the gate bias from −8 to +2.** This is a *highway*
 # block. A learned gate $T$, between 0 and 1, decides how much of the branch to let in and how much
 # of the input to carry over. The bias sets where the gate starts: at −8 it is almost shut, so the
-# block almost copies its input, and the error is 6.1%. At −2 the gate is still 88% shut, and the
+# block almost copies its input, and the error is <data value="tour/shut-gates-100-train">6.1%</data>. At −2 the gate is still 88% shut, and the
 # network learns nothing at all. See how many powers of ten the signal loses on its way.
+# <!-- leans on: tour/leaky-gates-fail -->
 #
-# **5. Set the bias to −8, and slide the depth.** The training curve hardly moves: 2 layers give 6.0%,
+# **5. Set the bias to −8, and slide the depth.** The training curve hardly moves: 2 layers give <data value="tour/shut-gates-2-train">6.0%</data>,
 # and 100 give the same to within the spread of the *seeds*: our three repeats, which differ only in
 # their random starting weights and order of batches. Depth has stopped hurting. But ask the next
 # question: is it helping? A network of shut gates may be a shallow network with a long corridor
 # attached. [Chapter 2](02-highway.ipynb) looks inside a less tightly shut one, and exercise 5 of
 # [chapter 10](10-gates-revisited.ipynb) tests one like this.
+# <!-- leans on: tour/shut-gates-ignore-depth -->
 #
 # In JupyterLab, **Train** runs the configuration that you have chosen, on your machine and with a
 # new seed. The curve grows by a point each epoch, **Stop** ends the run at the next point, and your
@@ -255,6 +260,7 @@ print("All five agree with the blocks in the playground.")
 # The two rows at the bottom are the two that learn at 100 layers. The projected shortcut has no row,
 # because its $\lambda$ is a different random matrix in each block, and their product stretches some
 # directions enormously while it crushes others. (The panels average over directions, and hide this.)
+# <!-- leans on: tour/tight-gates-learn, tour/identity-degrades-less, tour/leaky-gates-fail, identity-beats-scaled=holds -->
 #
 # This number describes the direct route only. The panels show the sum over *all* routes, which is
 # why the scaled network's gradient is nowhere near $10^{-30}$: it still arrives, but only by way of
@@ -262,13 +268,16 @@ print("All five agree with the blocks in the playground.")
 # scaled network still learns, while the gated one at −2 does not, because it shrinks its branches
 # too. What $\lambda^L$ near 1 supplies is a route on which the signal arrives *unchanged*, at any
 # depth.
+# <!-- leans on: tour/scaled-learns-at-50, tour/leaky-gates-fail -->
 #
 # ## Paper beside ours
 #
 # The book's main claims are put to our own runs, and each verdict is computed from them: a claim
-# *holds*, it is *reversed*, or the seeds disagree too much to say and it is *inconclusive*. The
-# paper's evidence stands beside ours, with its own protocol, because the two are rarely the same
-# experiment. Here is the first claim; the [ledger](book/ledger.md) has them all.
+# *holds*, it is *reversed*, the effect is surely too small to matter and it is *negligible*, or the
+# seeds disagree too much to say and it is *inconclusive*. If our runs could not have shown the
+# effect, the claim is *not testable*. The paper's evidence stands beside ours, with its own
+# protocol, because the two are rarely the same experiment. Here is the first claim; the
+# [ledger](book/ledger.md) has them all.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("00-tour"))
@@ -287,6 +296,7 @@ ledger(experiments.judged("00-tour"))
 # Nor does it show that depth is useful. Digits are easy, and no network here has a test error much
 # below that of the two-layer ones. The playground is about whether a deep network can be *trained*,
 # which has to be settled before anyone can ask whether it is worth training.
+# <!-- leans on: tour/depth-gains-little -->
 #
 # ## Exercises
 #
@@ -329,6 +339,7 @@ check(surviving_share)
 #
 # **6. Experiment.** At 10 layers, the gated network does well with a bias of −6, well with +2, and
 # badly with 0. Check this in the playground, and explain why the middle is the worst place to be.
+# <!-- leans on: tour/half-open-is-worst -->
 #
 # ## References
 #

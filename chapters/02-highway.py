@@ -65,8 +65,9 @@ figure(
 
 # %% [markdown]
 # At 10 layers the two kinds of network fit equally well. Going on to 100 layers multiplies the plain
-# network's loss by about 80, and the highway network's by 1.3. This chapter derives the layer, finds
+# network's loss by about <data value="highway/plain-loss-growth">80</data>, and the highway network's by <data value="highway/highway-loss-growth">1.3</data>. This chapter derives the layer, finds
 # the one setting on which that result depends, and then asks what all those layers are doing.
+# <!-- leans on: depth-hurts-plain-more=holds, highway/equal-at-10 -->
 #
 # ## From the LSTM's gate to a layer
 #
@@ -286,13 +287,15 @@ Explorer(
 # ReLU branch has no bound, so if training enlarges the branches to make up for the loss, every layer
 # can multiply the signal. Treat the limit as a guide that depends on the recipe: the paper does
 # train 50 layers from −2.
+# <!-- leans on: gates-must-start-shut=holds, highway/minus-2-suits-10-and-20, highway/minus-2-diverges-at-50, highway/minus-2-fails-at-100, highway/minus-4-strains-at-100, highway/open-gates-suit-10 -->
 #
-# The other end has no cliff, only a plateau. With a bias of −10, the training loss is between 0.05
-# and 0.06 at every depth. That should make you suspicious: such a layer starts about 0.005% open, so
+# The other end has no cliff, only a plateau. With a bias of −10, the training loss is between <data value="highway/plateau-lowest-loss">0.05</data>
+# and <data value="highway/plateau-highest-loss">0.06</data> at every depth. That should make you suspicious: such a layer starts about 0.005% open, so
 # these are in effect four copies of one shallow network. The shallower networks do better with their
-# gates more open: 0.020 at 10 layers, from −2. At 50 and 100 layers, in these ten epochs, no bias
+# gates more open: <data value="highway/10-from-minus-2-loss">0.020</data> at 10 layers, from −2. At 50 and 100 layers, in these ten epochs, no bias
 # does noticeably better than the plateau. Too high a bias ruins the training, while too low a bias
 # merely leaves the depth unused.
+# <!-- leans on: highway/only-shallow-beat-plateau -->
 #
 # ## The depth experiment
 #
@@ -318,7 +321,7 @@ table(experiment.summary(live), caption="The best of four trials, on 4,096 digit
 # %% [markdown]
 # At 10 layers there is little to choose between them, and at 100 only one of them learns. But four
 # trials are a thin search. The recorded version has 16 trials, half with each activation, and ten epochs over 10,000 digits.
-# Since a search is itself a matter of luck, we repeated the whole search five times. That makes 640
+# Since a search is itself a matter of luck, we repeated the whole search five times. That makes <data value="highway/networks-searched">640</data>
 # networks.
 
 
@@ -386,14 +389,16 @@ Explorer(
 # %% [markdown]
 # Move the depth from 10 to 100, and watch the second panel. The plain network's trough rises,
 # narrows, and slides towards small learning rates: the deeper it is, the more gently it must be
-# handled, and the less it learns. At 100 layers its best trials leave 24.0% of the training digits
-# wrong. The highway network can still take a rate ten times as high, and its best trials leave 0.5%
+# handled, and the less it learns. At 100 layers its best trials leave <data value="highway/plain-100-train">24.0%</data> of the training digits
+# wrong. The highway network can still take a rate ten times as high, and its best trials leave <data value="highway/highway-100-train">0.5%</data>
 # wrong. What depth changes for it is the bias that it needs: the five winners at 100 layers all
-# started between −6.8 and −9.5.
+# started between <data value="highway/highest-winning-bias">−6.8</data> and <data value="highway/lowest-winning-bias">−9.5</data>.
+# <!-- leans on: depth-hurts-plain-more=holds, highway/highway-takes-tenfold-rate -->
 #
 # The activations matter, and in opposite ways, which is a reason to search over them. From 20 layers
 # on, every plain winner uses tanh. Every highway winner uses ReLU. Had we fixed ReLU for both, as
 # the live version does, we would have flattered the highway network.
+# <!-- leans on: highway/plain-winners-use-tanh, highway/highway-winners-use-relu -->
 #
 # Now plot the loss by *multiply-adds*, the number of times that a weight is used ([chapter
 # 4](04-bottlenecks.ipynb) counts them). The layers were matched in size (the plain network's input
@@ -406,8 +411,9 @@ Explorer(
 # A hundred layers that train as well as ten may be ten layers and ninety wires. To find out, we
 # follow the paper and open up a 50-layer network, trained for 20 epochs on all of MNIST. The paper
 # starts its biases at −2. Ours diverge from there, as you saw above, so we trained three seeds from
-# −4 and three from −3. One of the latter diverged too. The other five reach a test error near 3%,
+# −4 and three from −3. One of the latter diverged too. The other five reach a test error near <data value="highway/fifty-layers-test">3%</data>,
 # and the explorer shows the first seed of each kind.
+# <!-- leans on: highway/minus-2-diverges-at-50, highway/one-from-minus-3-diverges -->
 #
 # The first explorer describes the network: the bias of each of its 49 × 50 gates, and each gate's
 # opening averaged over many digits. The second follows one digit of your choice through it.
@@ -487,6 +493,7 @@ Explorer(
 # Three things stand out. First, **the biases have hardly moved**: read the scale of the first map.
 # Most have drifted down, the direction that the paper reports, but by hundredths at most. A gate
 # opens in our networks because of its weights, when $W_T x$ is large enough to outweigh the bias.
+# <!-- leans on: biases-fall=negligible, highway/biases-sink-by-hundredths -->
 #
 # Second, **the gates are sparse and selective**. For any one digit most are nearly shut and a few
 # percent are wide open, and they are not the same few from digit to digit. A gate that is bright for
@@ -572,12 +579,13 @@ Explorer(
 )
 
 # %% [markdown]
-# The network survives every lesion. In the three networks started at −4, the training error is 0.4%,
-# and no single lesion raises it above 5.3%. The two started at −3 use their layers more, and their
-# worst lesion gives 11.2%. Compare a plain network, in which every layer is a link in the only
-# chain. The damage comes early: from −4, shutting one of the first ten layers gives 2.0% on average,
-# and one of layers 15 to 45 gives 0.7%. That leans the way of the paper, which concludes that about
+# The network survives every lesion. In the three networks started at −4, the training error is <data value="highway/intact-train">0.4%</data>,
+# and no single lesion raises it above <data value="highway/worst-lesion-from-minus-4">5.3%</data>. The two started at −3 use their layers more, and their
+# worst lesion gives <data value="highway/worst-lesion-from-minus-3">11.2%</data>. Compare a plain network, in which every layer is a link in the only
+# chain. The damage comes early: from −4, shutting one of the first ten layers gives <data value="highway/early-lesion">2.0%</data> on average,
+# and one of layers 15 to 45 gives <data value="highway/late-lesion">0.7%</data>. That leans the way of the paper, which concludes that about
 # 60% of the layers are idle on MNIST.
+# <!-- leans on: early-layers-matter=holds, highway/minus-4-agrees, highway/one-from-minus-3-diverges -->
 #
 # The table adds two cautions. Layers that are not missed singly are missed together: shut all of 15
 # to 45, and the error multiplies several times. And with all 49 shut, the network still gets most
@@ -654,35 +662,41 @@ figure(
 # Do not judge by the live pair. Without normalisation, a plain network of this depth is fragile: with
 # one untuned rate it may stall at guessing, as it did on one of our machines, and make the gates look
 # miraculous. In the recorded runs, where each side gets a choice of rates, both networks learn, and the
-# highway network ends a little ahead: 17.9% test error against 19.6%. Three seeds are too few to be
+# highway network ends a little ahead: <data value="highway/conv-highway-test">17.9%</data> test error against <data value="highway/conv-plain-test">19.6%</data>. Three seeds are too few to be
 # sure of so small a gap, and the ledger calls it inconclusive. This search was also thin: ReLU only,
-# and three rates, with half of the winners at one end of the range.
+# and three rates, with half of the winners at an end of the range.
+# <!-- leans on: gates-help-convolutions=inconclusive, highway/half-of-conv-winners-at-an-end -->
 #
 # ## Paper beside ours
 #
 # The paper's depth experiment gives each network 100 trials on MNIST, and reports training loss
 # only. Ours has 16 trials, a sixth of the digits and ten epochs. The comparisons below were fixed
-# before the recorded runs. In them, a run that diverged counts as 100% wrong.
+# before the recorded runs. A run that diverged is left out and counted, except in the claim about the
+# starting bias. That one asks whether a network trains at all, so there such a run is 100% wrong.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("02-highway"))
 
 # %% [markdown]
 # The central result replicates: depth hurts the plain network far more. Two stronger statements are
-# left open. Our ratio at 100 layers is 63, with an interval that reaches well to either side of the
+# left open. Our ratio at 100 layers is <data value="highway/loss-ratio-at-100">63</data>, with an interval that reaches well to either side of the
 # paper's 100. And we cannot certify that depth costs the highway network less than one point of
 # error. In four of our five searches it costs under a tenth of a point; in the fifth, whose only
-# fast ReLU trials drew biases too high for 100 layers, it costs nearly two. We report the test that
+# fast ReLU trials drew biases too high for 100 layers, it costs <data value="highway/worst-search-points">1.8</data> points. We report the test that
 # we fixed in advance. A wider search would probably settle both.
+# <!-- leans on: depth-hurts-plain-more=holds, highway-hundredfold=inconclusive, highway-depth-independent=inconclusive, highway/depth-is-free-in-four-searches -->
 #
 # The two claims about trained gates were fixed on the networks started at −3, as nearest to the
-# paper's, and the seed that diverged leaves them undecided. The three networks started at −4 lean
-# the paper's way on both, as you saw, but we looked at those afterwards, so they earn no verdict.
+# paper's. One seed diverged, so both verdicts rest on the other two. Early lesions do cost more. The
+# biases fall, but by a negligible amount. The three networks started at −4 agree on both, but we
+# looked at those afterwards, so they earn no verdict.
+# <!-- leans on: early-layers-matter=holds, biases-fall=negligible, highway/one-from-minus-3-diverges, highway/minus-4-agrees -->
 #
 # ## What the evidence does not show
 #
 # - **That depth helps.** MNIST does not need 100 layers. The experiment shows that gates make depth
-#   *harmless*, which is a claim about optimisation.
+#   *far less harmful*, which is a claim about optimisation.
+#   <!-- leans on: depth-hurts-plain-more=holds, highway-depth-independent=inconclusive -->
 # - **That the gate has to be learned.** Our highway networks differ from the plain ones both in having
 #   a learned gate and in starting close to the identity. A constant gate would have only the second of
 #   these (exercise 6, and [chapter 10](10-gates-revisited.ipynb)).

@@ -72,10 +72,11 @@ figure(
 # random half of the shortcut's entries, and doubles the rest.
 #
 # With batch normalisation to restrain the branches, which the tour lacked, nothing beats the wire. It
-# leaves 36.0% of the training images wrong, and seven of the eight alternatives leave more than 60%.
+# leaves <data value="algebra/identity-train">36.0%</data> of the training images wrong, and seven of the eight alternatives leave more than 60%.
 # The one that comes close is a gate set so that it does almost nothing. These are training errors, so
 # the fault lies in optimisation, as it did in [chapter 1](01-degradation.ipynb). This chapter works out
 # the few lines of algebra that explain the figure, and then finds the limits of what they promise.
+# <!-- leans on: algebra/identity-fits-best, algebra/seven-alternatives-above-60, algebra/open-gate-comes-close -->
 #
 # ## From one number to a matrix
 #
@@ -359,14 +360,16 @@ Explorer(
 # half, so both such gates begin as a halved shortcut, and all four halved networks end near 70%. (In
 # the paper's long runs two of the four partly recover, which the product does not predict.) Dropout
 # is the identity only on average, and leaves the network at chance (exercise 4). The shortcut gate
-# with bias −6 passes 99.75% at each block, and does about as well as the wire: 48.9% test error
-# against 48.6%.
+# with bias −6 passes 99.75% at each block, and does about as well as the wire: <data value="algebra/open-shortcut-gate-test">48.9%</data> test error
+# against <data value="algebra/identity-test">48.6%</data>.
+# <!-- leans on: identity-beats-halving=holds, identity-beats-dropout=holds, open-shortcut-gate-wins=holds, algebra/halved-end-near-70, algebra/dropout-at-chance, algebra/open-gate-comes-close -->
 #
 # One row needs more than the direct route. The *highway* gate with bias −6 has the same open
-# shortcut, yet it reaches only 65.1%. This is the dilemma of the coupled gate: its branches are
+# shortcut, yet it reaches only <data value="algebra/shut-highway-gate-test">65.1%</data>. This is the dilemma of the coupled gate: its branches are
 # multiplied by 0.0025, and their gradients with them, so in six epochs they hardly begin to work.
 # The paper's 64,000 steps presumably give those gates time to open, and there this network is only
 # two points behind. A good block needs an open shortcut *and* an open branch.
+# <!-- leans on: identity-beats-gating=holds -->
 #
 # ## When the shape changes: options A, B and C
 #
@@ -492,9 +495,11 @@ Explorer(
 
 # %% [markdown]
 # At 8 layers the choice makes no difference, and neither does having a shortcut at all. At 20, A and
-# B tie at 46.1%, so we cannot confirm the half point by which B won on ImageNet. Option C falls
-# behind as the depth grows, to 65.3% at 56 layers against A's 48.6%. Even B's two projections slow
-# it down there: its training error is 44.8%, and A's 36.0%.
+# B both average <data value="algebra/option-a-20-test">46.1%</data>, and the seeds vary too much to confirm or rule out the half point by which B
+# won on ImageNet. Option C falls
+# behind as the depth grows, to <data value="algebra/option-c-56-test">65.3%</data> at 56 layers against A's <data value="algebra/option-a-56-test">48.6%</data>. Even B's two projections slow
+# it down there: its training error is <data value="algebra/option-b-56-train">44.8%</data>, and A's <data value="algebra/option-a-56-train">36.0%</data>.
+# <!-- leans on: projection-beats-padding=inconclusive, identity-beats-projection=holds, algebra/options-tie-at-8, algebra/a-and-b-tie-at-20, algebra/b-fits-worse-at-56 -->
 #
 # That may look like a contradiction of the 2015 paper, where C was the *best* option, at 24.19% against
 # 24.52% for B and 25.03% for A (ResNet-34, top-1 on the ImageNet validation set, with the ten crops of
@@ -562,17 +567,19 @@ Explorer(
 )
 
 # %% [markdown]
-# At 20 layers four of the orders tie, between 46% and 47%, and even the misplaced batch norm costs
-# only three points. At 110 they part. The misplaced batch norm gives 82.5%, not far from guessing.
+# At 20 layers four of the orders tie, between <data value="algebra/four-orders-20-lowest-test">46%</data> and <data value="algebra/four-orders-20-highest-test">47%</data>, and even the misplaced batch norm costs
+# only <data value="algebra/late-norm-20-points">3.2</data> points. At 110 they part. The misplaced batch norm gives <data value="algebra/bn-after-addition-110-test">82.5%</data>, not far from guessing.
 # The other four stand in the paper's order, except for the middle two, which it finds nearly tied:
-# full pre-activation 47.0%, ReLU first 50.2%, the original 51.4%, and ReLU before the addition
-# 54.3%. With three seeds, though, the two gaps among them that we set out to test both fall just
+# full pre-activation <data value="algebra/full-preactivation-110-test">47.0%</data>, ReLU first <data value="algebra/relu-preactivation-110-test">50.2%</data>, the original <data value="algebra/original-110-test">51.4%</data>, and ReLU before the addition
+# <data value="algebra/relu-before-addition-110-test">54.3%</data>. With three seeds, though, the two gaps among them that we set out to test both fall just
 # short of significance, and the ledger says so.
+# <!-- leans on: late-normalisation-hurts=holds, preactivation-wins=inconclusive, one-signed-branch-hurts=inconclusive, algebra/four-orders-tie-at-20, algebra/orders-rank-at-110 -->
 #
 # Notice that going from 20 layers to 110 *hurts* the original block here: its training error rises
-# from 32.9% to 42.8%. With full pre-activation it goes from 35.5% to 32.8%. In a short run, a little
+# from <data value="algebra/original-20-train">32.9%</data> to <data value="algebra/original-110-train">42.8%</data>. With full pre-activation it goes from <data value="algebra/full-preactivation-20-train">35.5%</data> to <data value="algebra/full-preactivation-110-train">32.8%</data>. In a short run, a little
 # degradation survives even in a residual network. A clean direct route alone is no cure, since ReLU
 # before the addition has one and degrades more.
+# <!-- leans on: algebra/original-degrades, algebra/one-signed-degrades-more -->
 #
 # ## Are the branches small?
 #
@@ -607,10 +614,11 @@ Explorer(
 # %% [markdown]
 # Only faintly. Six epochs move few responses far from 1. The zigzag is the clearest sign: it is the
 # *second* layer of each residual branch, the one that writes to the stream, that training turns
-# down. At 20 layers those average 0.86, where the plain network's average 0.98. But the responses do
-# not shrink from 20 layers to 56 as they do in the paper. And the plain network's high mean at 56
+# down. At 20 layers those average <data value="algebra/residual-20-second-response">0.86</data>, where the plain network's average <data value="algebra/plain-20-second-response">0.98</data>. But we see no sign
+# that the responses shrink from 20 layers to 56, as they do in the paper. And the plain network's high mean at 56
 # comes from the early layers of one seed, in a network that has barely learned. Neither of the
 # paper's two observations is confirmed at our scale.
+# <!-- leans on: residual-responses-smaller=inconclusive, deeper-responses-smaller=inconclusive, algebra/one-plain-seed-responds-strongly -->
 #
 # ## Shattered gradients
 #
@@ -743,7 +751,7 @@ Explorer(
 #
 # ## Paper beside ours
 #
-# Our networks see a fifth of the images at a quarter of the pixels, for 936 steps of 64 images where
+# Our networks see a fifth of the images at a quarter of the pixels, for <data value="algebra/steps">936</data> steps of 64 images where
 # the papers take 64,000 of 128. Only the signs of the differences can be compared.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

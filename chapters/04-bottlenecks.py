@@ -461,13 +461,14 @@ Explorer(
 
 # %% [markdown]
 # The live pair is one seed and two epochs, and may go either way. The recorded study did not reproduce
-# the paper's gain. At every cost our bottleneck networks are behind: in the deepest pair, 47.1% test
-# error against 44.8%, though with three seeds that gap is inconclusive. They are behind on the training
-# images too, so they are slower to learn, not quicker to overfit. Notice also that neither line falls.
+# the paper's gain. At every cost our bottleneck networks are behind on average: in the deepest pair, <data value="bottlenecks/deepest-bottleneck-test">47.1%</data> test
+# error against <data value="bottlenecks/deepest-basic-test">44.8%</data>, though with three seeds that gap is inconclusive. They are behind on the training
+# images too, which suggests that they are slower to learn, not quicker to overfit. Notice also that neither line falls.
 # Five epochs are probably too few for any of these networks to use what it has, and extra capacity,
 # whether as depth or as a wide stream, is worth nothing until it is trained. The paper's pair had about
 # 164 epochs. "Equal cost" has more than one meaning, and a design that wins at equal cost per step can
 # lose at an equal, small number of steps.
+# <!-- leans on: bottleneck-beats-basic=inconclusive, bottlenecks/behind-at-every-cost, bottlenecks/depth-gains-under-a-point -->
 #
 # ## Real weights in our classes
 #
@@ -585,13 +586,15 @@ figure(
 )
 
 # %% [markdown]
-# Two of the three steps go the paper's way. Ten crops take our error from 45.6% to 44.1%, a gain in
-# every seed, though its interval just touches zero. The ensemble gains 3.1 points over its members.
-# But five scales make things much *worse*, at 51.6%. The paper's networks were trained on images of
+# Two of the three steps lean the paper's way. Ten crops take our error from <data value="bottlenecks/one-crop-test">45.6%</data> to <data value="bottlenecks/ten-crops-test">44.1%</data>, a gain in
+# every seed, though its interval just touches zero, which leaves it inconclusive.
+# The ensemble gains <data value="bottlenecks/ensemble-points">3.1</data> points over its members.
+# But five scales make things much *worse*, at <data value="bottlenecks/five-scales-test">51.6%</data>. The paper's networks were trained on images of
 # many sizes, with the shorter side anywhere from 256 to 480 pixels. Ours saw one size, and were then
 # asked about enlarged, blurred images unlike any that they knew. Averaging helps when each view is
 # about as good as the others. A test protocol cannot be borrowed without the training that goes with
 # it.
+# <!-- leans on: ten-crops-help=inconclusive, ensemble-helps=holds, scales-help=reversed, bottlenecks/ten-crops-gain-in-every-seed -->
 #
 # So before comparing two error rates, ask four things. Top-1 or top-5? Validation or test? How many
 # views? How many models? For one model on the validation set, testing harder takes 6.7% to 4.49%,
@@ -612,6 +615,7 @@ ledger(experiments.judged("04-bottlenecks"))
 #   none, and three photographs are no evaluation.
 # - **That a bottleneck is the better block.** The paper's own reason for it is training time. Our pairs
 #   are tiny and briefly trained, and equal in multiply-adds, not in memory or seconds.
+#   <!-- leans on: bottleneck-beats-basic=inconclusive -->
 # - **That 4 is the right ratio.** Neither the paper nor we trained another.
 # - **The memory of a real training step.** The explorer counts the convolutions' outputs. Batch norm and
 #   ReLU keep about as much again, and weights, gradients and momentum come on top.

@@ -103,16 +103,18 @@ Explorer(
 )
 
 # %% [markdown]
-# Start with parameters. The 28-layer DenseNet has 47,000 of them, and a test error of 37.5%. The
-# 14-layer ResNet has 44,000, and 43.2%. Making that ResNet deeper does not close the gap: in five
+# Start with parameters. The 28-layer DenseNet has <data value="densenet/dense-28-parameters">47,000</data> of them, and a test error of <data value="densenet/dense-28-test">37.5%</data>. The
+# 14-layer ResNet has <data value="densenet/resnet-14-parameters">44,000</data>, and <data value="densenet/resnet-14-test">43.2%</data>. Making that ResNet deeper does not close the gap: in five
 # epochs, our thin ResNets gain nothing from more than 14 layers. On this axis the paper's result is
 # plain to see.
+# <!-- leans on: densenet-saves-parameters=holds, densenet/deeper-resnets-gain-nothing -->
 #
 # Now switch to multiply-adds. The DenseNets slide to the right, for they do far more arithmetic with
 # each weight. They still beat the *deeper* ResNets, and had we stopped there, we would have reported a
 # second win. But a baseline that does not improve with size is a weak one, so we added ResNets that
-# spend on *width*. At width 16 the error is 37.8%, which our five seeds cannot tell from the
+# spend on *width*. At width 16 the error is <data value="densenet/wide-resnet-test">37.8%</data>, which our five seeds cannot tell from the
 # DenseNet's. That ResNet has nearly four times the parameters, and a third more multiply-adds.
+# <!-- leans on: densenet-saves-work=holds, densenet-beats-wide-resnet=inconclusive, densenet/wide-resnet-costs-more -->
 #
 # Last, switch to time, which is what you pay for. A few wide convolutions suit a processor better than
 # many thin ones with a copy before each, so the wide ResNet gains again. Whether DenseNet is "more
@@ -121,6 +123,7 @@ Explorer(
 #
 # The training errors, on the right, rank the networks as the test errors do. At our scale the DenseNets
 # win by fitting better, not by overfitting less.
+# <!-- leans on: densenet/train-ranks-as-test -->
 #
 # ## Concatenation
 #
@@ -399,11 +402,13 @@ Explorer(
 # classifier favours the latest features. But be wary of the first of these. Random weights are
 # spread evenly too, and ours have had only five epochs to move: an *untrained* DenseNet's heat map
 # would seem to show perfect reuse.
+# <!-- leans on: transitions-get-least-weight=holds -->
 #
 # The cuts tell another story. The row that gets the least weight is the one whose loss hurts *most*,
 # partly because it is the widest: the third block's input has 112 channels, where a layer adds 8,
 # and a mean over weights hides that. The last column matters too. Between those two edges, most
 # connections can be cut, one at a time, at little cost. Are they then unused? Cut many at once.
+# <!-- leans on: transitions-get-least-weight=holds, densenet/block-input-is-missed-most -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 GROUPS = {
@@ -442,13 +447,14 @@ figure(
 )
 
 # %% [markdown]
-# They are used. With only the diagonal left, the training error goes from 28.6% to 89.4%, which is
+# They are used. With only the diagonal left, the training error goes from <data value="densenet/intact-train">28.6%</data> to <data value="densenet/distant-cut-train">89.4%</data>, which is
 # chance. So features are reused, as the paper says. But after five epochs, our heat map is too flat
-# to say *which*. Over the 84 connections, the rank correlation between weight and damage is 0.03.
-# Cutting the lightest quarter leaves an error of 80.0%, and the heaviest quarter 79.5%. The heaviest
+# to say *which*. Over the <data value="densenet/connections">84</data> connections, the rank correlation between weight and damage is <data value="densenet/weight-damage-correlation">0.03</data>.
+# Cutting the lightest quarter leaves an error of <data value="densenet/weakest-cut-train">80.0%</data>, and the heaviest quarter <data value="densenet/strongest-cut-train">79.5%</data>. The heaviest
 # quarter does raise the *loss* more in every seed, but we had fixed the error as the test. Longer
 # training might make the weights more telling. Until then, to learn whether a network relies on
 # something, remove it and measure.
+# <!-- leans on: distant-features-are-used=holds, weights-show-reliance=inconclusive, densenet/distant-cut-at-chance, densenet/strongest-cut-raises-loss-more -->
 #
 # ## Memory
 #
@@ -540,6 +546,7 @@ ledger(experiments.judged("05-densenet"))
 #   trained without those connections would arrange itself differently.
 # - **How the families compare when trained to the end.** None of our networks has fitted its training set.
 #   The paper's argument that fewer parameters overfit less is about a regime that we never reach.
+#   <!-- leans on: densenet/none-fits -->
 # - **Time on a GPU.** Our times are for one CPU thread, and depend on the library as well as the design.
 #
 # ## Exercises

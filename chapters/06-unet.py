@@ -383,7 +383,7 @@ table(rows)
 # has convolutions from $2c$ channels to $c$ to $c$, which is $27c^2$ weights. Without one, we go from $c$ to $1.5c$
 # to $c$, which is $27c^2$ again. The same goes for a skip that is *added*. So every U-Net below has the same
 # convolution weights and multiply-adds, by count. They are small: three levels, 8 channels at the top, and
-# 121,000 parameters. They are padded, and have batch normalisation, so that none fails merely for being hard to
+# <data value="unet/parameters">121,000</data> parameters. They are padded, and have batch normalisation, so that none fails merely for being hard to
 # optimise.
 #
 # The live runs train on the top 320 rows of the shipped image, and are tested on the bottom 192.
@@ -452,18 +452,20 @@ Explorer(
 )
 
 # %% [markdown]
-# On nuclei, removing every skip lowers the IoU from 79.3% to 74.7%, in all three seeds. The pixel
-# error barely moves, from 2.4% to 2.5%: the IoU is a mean over images, and the loss is mostly in
+# On nuclei, removing every skip lowers the IoU from <data value="unet/nuclei-all-skips-iou">79.3%</data> to <data value="unet/nuclei-no-skips-iou">74.7%</data>, in all three seeds. The pixel
+# error barely moves, from <data value="unet/nuclei-all-skips-pixel-error">2.4%</data> to <data value="unet/nuclei-no-skips-pixel-error">2.5%</data>: the IoU is a mean over images, and the loss is mostly in
 # those with small nuclei, where a few pixels are a large share (exercise 3). On membranes the gain
-# is smaller, 62.0% against 60.6%, and three seeds cannot quite tell it from zero.
+# is smaller, <data value="unet/membranes-all-skips-iou">62.0%</data> against <data value="unet/membranes-no-skips-iou">60.6%</data>, and three seeds cannot quite tell it from zero.
+# <!-- leans on: skips-find-nuclei=holds, skips-find-membranes=inconclusive, unet/skips-gain-in-every-seed -->
 #
-# We expected the full-resolution skip to be the one that counts. It is not, or not clearly: on
-# either data set, a network that lacks *any one* skip is within about a point of the whole network.
-# The skips are redundant. A map at half resolution has enough channels to say where an edge lies
-# within each of its pixels, so the next skip down can take over. Nor does concatenating beat adding,
-# at 79.3% against 79.6% on nuclei and 62.0% against 62.5% on membranes. So with the weights matched,
-# the two merges of [chapter 5](05-densenet.ipynb) tie on nuclei. On membranes our three seeds vary
+# We expected the full-resolution skip to be the one that counts. Our runs do not show it: on
+# either data set, a network that lacks *any one* skip averages within about a point of the whole network.
+# The skips seem largely redundant. A map at half resolution has enough channels to say where an edge lies
+# within each of its pixels, so the next skip down can take over. Nor do we see concatenating beat adding,
+# at <data value="unet/nuclei-all-skips-iou">79.3%</data> against <data value="unet/nuclei-added-iou">79.6%</data> on nuclei and <data value="unet/membranes-all-skips-iou">62.0%</data> against <data value="unet/membranes-added-iou">62.5%</data> on membranes. So with the weights matched,
+# the two merges of [chapter 5](05-densenet.ipynb) score alike on nuclei. On membranes our three seeds vary
 # too much to tell.
+# <!-- leans on: top-skip-matters-most=inconclusive, adding-skips-suffices=inconclusive, unet/one-cut-costs-little, unet/merges-score-alike -->
 #
 # Scores hide things, so look at the masks as well.
 
@@ -519,18 +521,20 @@ figure(
 )
 
 # %% [markdown]
-# The border weights do their job: they cut the share of merged nuclei from 17.5% to 8.3%, where the
-# skips only take it from 21.1% to 17.5%. They are not free. A network that is punished tenfold for
-# closing a gap grows shy of claiming pixels, as its mask above shows. The IoU falls from 79.3% to
-# 74.1%, and the Rand error rises from 24% to 39%. Choose the loss for the score that you need.
+# The border weights do their job: they cut the share of merged nuclei from <data value="unet/nuclei-all-skips-merged">17.5%</data> to <data value="unet/nuclei-weighted-merged">8.3%</data>, where the
+# skips only take it from <data value="unet/nuclei-no-skips-merged">21.1%</data> to <data value="unet/nuclei-all-skips-merged">17.5%</data>. They are not free. A network that is punished tenfold for
+# closing a gap grows shy of claiming pixels, as its mask above shows. The IoU falls from <data value="unet/nuclei-all-skips-iou">79.3%</data> to
+# <data value="unet/nuclei-weighted-iou">74.1%</data>, and the Rand error rises from <data value="unet/nuclei-all-skips-rand-error">24%</data> to <data value="unet/nuclei-weighted-rand-error">39%</data>. Choose the loss for the score that you need.
+# <!-- leans on: border-weights-separate=holds, unet/border-weights-have-a-price -->
 #
 # Augmentation, which the paper calls key, did not help here. With one labelled section, turning and
-# mirroring gained nothing, and deformation lowered the IoU further, from 55.8% to 54.5%. One likely
-# reason is in the training error, which is still 6.2% with no augmentation at all. Augmentation is a
+# mirroring gained nothing, and deformation lowered the IoU further, from <data value="unet/turned-iou">55.8%</data> to <data value="unet/deformed-iou">54.5%</data>. One likely
+# reason is in the training error, which is still <data value="unet/unaugmented-train">6.2%</data> with no augmentation at all. Augmentation is a
 # cure for memorising, and a network this small, trained this briefly, has hardly begun to memorise.
 # Another is that our deformation, for the size of its tile, is nearly three times as strong as the
-# paper's. Real data did help: 23 sections give 62.0%. Averaging four rotations adds another 0.6
-# points, for four times the work.
+# paper's. Real data did help: 23 sections give <data value="unet/membranes-all-skips-iou">62.0%</data>. Averaging four rotations adds another <data value="unet/rotation-points">0.6</data>
+# points, for four times the work. The ledger calls that negligible: its whole interval is under a point.
+# <!-- leans on: elastic-deformation-helps=reversed, rotations-help=negligible, unet/turning-gains-nothing, unet/more-sections-help -->
 #
 # ### The sliding window
 #
@@ -562,9 +566,10 @@ table(rows, caption="Measured just now on one small tile, with one thread.")
 # %% [markdown]
 # The U-Net is faster than the naive window by about two orders of magnitude, but most of that gain
 # comes from labelling all pixels in one pass, which a window classifier can do too. On nuclei the
-# window is nearly as accurate, with an IoU of 78.6%. On membranes it is clearly worse, with a pixel
-# error of 9.9% against 8.7%. That comparison is not a matched one: the window does about twice the
+# window is nearly as accurate, with an IoU of <data value="unet/nuclei-sliding-window-iou">78.6%</data>. On membranes it is clearly worse, with a pixel
+# error of <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> against <data value="unet/membranes-all-skips-pixel-error">8.7%</data>. That comparison is not a matched one: the window does about twice the
 # U-Net's multiply-adds for each pixel, with a seventh of its parameters and a narrower view.
+# <!-- leans on: unet-beats-window=holds, unet/window-competes-on-nuclei -->
 #
 # ## Paper beside ours
 #
@@ -589,6 +594,7 @@ ledger(experiments.judged("06-unet"))
 # - **That the coarse levels matter.** These objects are small and can be recognised from close by,
 #   which is why a 33-pixel window competes on nuclei. A task that needs a wide view would test the
 #   other half of the design.
+#   <!-- leans on: unet/window-competes-on-nuclei -->
 # - **How the results vary with the images.** Our intervals are over seeds. Five neighbouring sections
 #   of one specimen are a small test set.
 #

@@ -87,6 +87,7 @@ check(plain_width)
 # With ReLU the output still lies between $x$ and $H$, but $H$ has no bound: it is proportional to $x$.
 # If the weights grow and the gates open, every layer can multiply the signal, and a deep network
 # overflows. That is why the trials that diverge in the chapter's search are ReLU trials.
+# <!-- leans on: highway/only-relu-diverges -->
 #
 # ## 5. Shutting many layers
 

@@ -106,3 +106,4 @@ table([{"Members": name, "Test error": f"{error:.1%}"} for name, error in rows.i
 # expects if averaging $n$ members divides their independent noise by $n$. All six beat even the best
 # single member, although that was picked with hindsight on the test images. These are five-scale
 # errors, so all are worse than one network with ten crops.
+# <!-- leans on: ensemble-helps=holds, bottlenecks/second-member-gives-most, bottlenecks/ensemble-beats-best-member, bottlenecks/ten-crops-beat-ensembles -->
