@@ -19,6 +19,7 @@ parts:
       - file: chapters/13-audit
   - caption: Back matter
     chapters:
+      - file: book/method
       - file: book/ledger
       - file: book/misstatements
       - file: book/glossary

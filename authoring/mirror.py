@@ -9,10 +9,10 @@ from skipnb.files import BOOK
 from skipnb.lab import relinked
 
 SOURCE, COPY = BOOK / "book", BOOK / "chapters" / "book"
-_PAGES = ("*.md", "manual/*.md", "solutions/*.md", "solutions/*.ipynb")
-_UNPAIRED = (
-    b'# `python run.py sync` writes this folder. Edit the originals, in ../../book.\nformats = ""\n'
-)
+_PAGES = ("*.md", "*.svg", "manual/*.md", "solutions/*.md", "solutions/*.ipynb")
+_UNPAIRED = b"""# `python run.py sync` writes this folder. Edit the originals, in ../../book.
+formats = ""
+"""
 
 
 def pages() -> dict[Path, bytes]:

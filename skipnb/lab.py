@@ -9,7 +9,7 @@ from pathlib import Path
 from skipnb.files import BOOK, IN_CHECKOUT, write_atomically
 
 # Scripts come last: Lab refuses a pair whose notebook is the newer.
-_KINDS = (".toml", ".md", ".ipynb", ".py")
+_KINDS = (".toml", ".md", ".svg", ".ipynb", ".py")
 _FOLDERS = ("chapters", "book", "book/solutions", "book/manual")
 
 

@@ -7,8 +7,8 @@ import pytest
 from helpers import invented, mlp
 from scipy import stats
 
+from authoring.simulation import simulated
 from skipnb import compare
-from skipnb.comparison import Comparison
 from skipnb.training import Records
 
 
@@ -88,17 +88,6 @@ def test_runs_that_differ_only_in_what_they_keep_are_one_arm():
     first, second = arm([0.3, 0.31])
     kept = replace(first, config=replace(first.config, keep_weights=True, measure=("flow",)))
     assert compare(Records([kept, second]), arm([0.1, 0.1])).verdict == "larger"
-
-
-def simulated(effect, seeds, *, smallest=0.0, paired=True, noise="standard_normal", studies=2000):
-    """Differences between the arms have this mean and, under normal noise, a spread of 1."""
-    rng = np.random.default_rng(0)
-    for _ in range(studies):
-        luck = 3 * rng.standard_normal(seeds) * paired  # what both runs of a seed share
-        a, b = luck + getattr(rng, noise)((2, seeds)) / math.sqrt(2)
-        yield Comparison(
-            dict(enumerate(a + effect)), dict(enumerate(b, 0 if paired else 99)), smallest
-        )
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])

@@ -74,4 +74,6 @@ def test_a_failed_install_starts_nothing(launcher):
 
 def test_needs_only_the_standard_library(tmp_path):
     done = python("-I", "-S", ROOT / "run.py", "serve", cwd=tmp_path)
-    assert done.returncode == 1 and done.stdout.startswith("Choose a command: lab, test, build, sync.")
+    assert done.returncode == 1 and done.stdout.startswith(
+        "Choose a command: lab, test, build, sync."
+    )

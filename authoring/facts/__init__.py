@@ -1,4 +1,4 @@
-"""What the prose says about the records: a module for each chapter, and one for the other pages.
+"""What the prose says about the records: a module for each chapter, and two for other pages.
 
 A module's `facts()` yields names and values. Text, such as "9.4%", is quoted in the prose; a truth
 is leaned on. Its `QUOTED` lists the percentages that come from elsewhere, by their source.
@@ -16,7 +16,7 @@ _BY_CHAPTER = (
     "tour degradation highway algebra bottlenecks densenet unet scale paths depth gates sequences "
     "transfer audit"
 )
-MODULES = (*_BY_CHAPTER.split(), OTHER_PAGES)
+MODULES = (*_BY_CHAPTER.split(), "method", OTHER_PAGES)
 
 
 def lookup(name: str) -> Value | None:

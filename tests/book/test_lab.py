@@ -1,59 +1,20 @@
 """The chapters in a real JupyterLab, started by an installed `skipnb lab` on its copy."""
 
 import json
-import os
-import secrets
-import subprocess
-import sys
 
 import jupytext
-import psutil
 import pytest
 from helpers import BLANK, CHAPTERS, PLOTS, wait_until
+from lab_server import serving_lab
 from playwright.sync_api import expect
-
-SETTINGS = {
-    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},  # draw what is off screen
-}
 
 
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory, installed, live_results):
     home = tmp_path_factory.mktemp("lab")
-    for name, values in SETTINGS.items():
-        path = home / "settings" / f"{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values))
-    folders = {
-        "JUPYTERLAB_SETTINGS_DIR": "settings",
-        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
-        "JUPYTER_RUNTIME_DIR": "runtime",
-    }
-    environment = os.environ | {name: str(home / folder) for name, folder in folders.items()}
-    environment |= installed | {
-        "JUPYTER_TOKEN": secrets.token_hex(),
-        "SKIPNB_RESULTS": live_results,
-    }
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--LabApp.expose_app_in_browser=True",
-    ]
-    options.append("--LabApp.extension_manager=readonly")  # the usual one asks PyPI for a listing
-    command = [sys.executable, "-m", "skipnb", "lab", "mon cahier é", *options]
-    server = subprocess.Popen(command, env=environment, cwd=home)
-    try:
-        wait_until(lambda: any(p.stat().st_size for p in home.glob("runtime/jpserver-*.json")))
-        info = json.loads(next(home.glob("runtime/jpserver-*.json")).read_bytes())
+    environment = installed | {"SKIPNB_RESULTS": live_results}
+    with serving_lab(home, ["skipnb", "lab", "mon cahier é"], environment) as info:
         yield info | {"folder": home / "mon cahier é"}
-    finally:
-        # On Windows, Jupyter is a child of the command, and does not replace it.
-        for child in psutil.Process(server.pid).children(recursive=True) if os.name == "nt" else ():
-            child.kill()
-        server.terminate()
-        server.wait()
 
 
 def command(page, name):
