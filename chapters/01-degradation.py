@@ -23,7 +23,7 @@ from functools import cache
 
 import numpy as np
 import torch
-from skipnb import datasets, experiments, models, probes, training
+from skipnb import compare, datasets, experiments, models, probes, training
 from skipnb.exercises import check
 from skipnb.views import (
     Chart,
@@ -639,6 +639,18 @@ Explorer(
 # regularisation.
 # <!-- leans on: residual-depth-generalises=inconclusive -->
 #
+# Is the deeper network really the worse one, or was it unlucky in its seeds? `compare` subtracts the
+# two errors seed by seed, and gives an interval for the true difference.
+
+# %%
+residual = cifar.where(shortcut="A")
+compare(residual.where(depth=56), residual.where(depth=20), "test_error")
+
+# %% [markdown]
+# The interval spans zero, so three seeds cannot say. Every claim in the book is judged in this way:
+# see [how we decide](book/method.md).
+# <!-- leans on: residual-depth-generalises=inconclusive -->
+#
 # ## Paper beside ours
 #
 # Our study is a miniature: a quarter of the pixels, half the channels, two fifths of the images, no
@@ -693,7 +705,7 @@ table(
 # the paper.
 #
 # These are the chapter's claims. Each comparison was fixed before the runs, and each verdict is
-# computed from the 95% interval of the difference across seeds ([how we decide](book/method.md)). That is why the claim about
+# computed from the 95% interval of the difference across seeds. That is why the claim about
 # gradients is marked inconclusive: we worded it more strictly than we needed to, as "larger at every
 # epoch", and one seed dips just below that once. The four claims under the paper's own recipe wait
 # for a GPU.

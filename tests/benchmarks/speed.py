@@ -1,6 +1,6 @@
 """Time skipnb against the usual tutorial loop, on equal work.
 
-    python tests/benchmarks/speed.py {sweep,grid,resnet} [--device D]
+    python tests/benchmarks/speed.py {sweep,grid,resnet,reference} [--device D]
     python tests/benchmarks/speed.py depth
 
 Each side first does a short untimed run, which pays for imports, worker processes and kernel
@@ -23,12 +23,14 @@ import torch
 import tutorial
 
 from skipnb.datasets import Data, Images, load
+from skipnb.experiments.degradation import REFERENCE_RECIPE
+from skipnb.experiments.experiment import precision_at
 from skipnb.training import Config, Recipe, sweep
-from skipnb.training.devices import cores, describe, pick_device
+from skipnb.training.devices import cores, describe, pick_device, training_dtype
 from skipnb.training.loop import Trainer
 from skipnb.training.tasks import Classification
 
-ROUNDS = {"sweep": 2, "grid": 3, "resnet": 3}  # what fits in a minute
+ROUNDS = {"sweep": 2, "grid": 3, "resnet": 3, "reference": 3}  # what fits in a minute or two
 
 
 def highway_sweep():
@@ -50,7 +52,15 @@ def chapter_one_grid():
     ]
 
 
-def grid_contest(configs, device):
+def reference_pair():
+    """Two ResNet-20s of the reference recipe, on a shipped sample in place of CIFAR-10."""
+    data = Data("fashion-mnist-sample", size=16, test=820)  # a fifth as many, as in CIFAR-10
+    recipe = replace(REFERENCE_RECIPE, epochs=3)
+    options = {"depth": 20, "in_channels": 1}
+    return [Config("cifar_resnet", options, data, recipe, seed=seed) for seed in range(2)]
+
+
+def grid_contest(configs, device, precision="float32"):
     def shortened(short):
         return [
             replace(c, recipe=replace(c.recipe, epochs=None, steps=1)) if short else c
@@ -65,7 +75,9 @@ def grid_contest(configs, device):
 
     def ours(short=False):
         with tempfile.TemporaryDirectory() as empty:
-            sweep(shortened(short), out=empty, device=str(device), progress=False)
+            sweep(
+                shortened(short), out=empty, device=str(device), precision=precision, progress=False
+            )
 
     return theirs, ours
 
@@ -100,6 +112,8 @@ def resnet_contest(device):
 def contest(name, device):
     if name == "resnet":
         return resnet_contest(device)
+    if name == "reference":
+        return grid_contest(reference_pair(), device, precision_at("reference"))
     return grid_contest(highway_sweep() if name == "sweep" else chapter_one_grid(), device)
 
 
@@ -112,6 +126,8 @@ def timed(name, device, side, short=False):
 
 def race(name, device):
     print(f"{describe(device)}, {cores()} cores, torch {torch.__version__}")
+    if name == "reference":
+        print(f"skipnb trains in {training_dtype(device)}, and the tutorial in torch.float32")
     theirs, ours = [], []
     # The baseline has a process of its own, out of reach of skipnb's process-wide settings.
     with ProcessPoolExecutor(1, get_context("spawn")) as other:
@@ -164,7 +180,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("name", choices=("sweep", "grid", "resnet", "depth"))
+    parser.add_argument("name", choices=(*ROUNDS, "depth"))
     parser.add_argument("--device")
     arguments = parser.parse_args()
     chosen = pick_device(arguments.device)

@@ -63,8 +63,9 @@ def build(config):
 class Augmented(TensorDataset):
     def __getitem__(self, index):
         image, label = super().__getitem__(index)
-        top, left = torch.randint(9, (2,)).tolist()
-        image = F.pad(image, (4, 4, 4, 4))[:, top : top + 32, left : left + 32]
+        side = image.shape[-1]
+        top, left = torch.randint(side // 4 + 1, (2,)).tolist()
+        image = F.pad(image, [side // 8] * 4)[:, top : top + side, left : left + side]
         return image.flip(2) if torch.rand(()) < 0.5 else image, label
 
 
@@ -76,9 +77,8 @@ def train(model, images, recipe, device, final_score=False):
     examples = (Augmented if recipe.augment else TensorDataset)(images.train_x, images.train_y)
     loader = DataLoader(examples, recipe.batch_size, shuffle=True, drop_last=True, **loading)
     model.to(device)
-    optimiser = torch.optim.SGD(
-        model.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
-    )
+    settings = {"weight_decay": recipe.weight_decay, "nesterov": recipe.nesterov}
+    optimiser = torch.optim.SGD(model.parameters(), recipe.lr, recipe.momentum, **settings)
     for _ in range(recipe.epochs or 1):
         model.train()
         total = 0
