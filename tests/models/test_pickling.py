@@ -11,7 +11,7 @@ from skipnb.training.config import MODELS, to_json
 TRAINED = {  # the shallowest network of each kind that an experiment trains
     to_json([c.model, {k: v for k, v in c.options.items() if isinstance(v, str | bool)}]): c
     for c in sorted(
-        (c for e in experiments.EXPERIMENTS.values() for c in e.configs("laptop")),
+        (c for e in experiments.EXPERIMENTS.values() for s in e.cost for c in e.configs(s)),
         key=lambda c: -c.options.get("depth", 0),
     )
 }
