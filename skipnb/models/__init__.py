@@ -8,6 +8,7 @@ from skipnb.models.hyper import sinkhorn
 from skipnb.models.inception import inception_resnet
 from skipnb.models.linearised import linearised_resnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
+from skipnb.models.needs import Needs
 from skipnb.models.preact import preact_resnet
 from skipnb.models.pretrained import from_hub, imagenet_classes, pretrained_resnet
 from skipnb.models.recurrent import recurrent_lm
@@ -26,6 +27,7 @@ __all__ = [
     "Block",
     "Concat",
     "Gate",
+    "Needs",
     "Network",
     "Scale",
     "cifar_densenet",

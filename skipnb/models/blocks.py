@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from skipnb.models.needs import Needs
 from skipnb.models.recompute import run_in_segments
 
 
@@ -108,6 +109,9 @@ class Network(nn.Module):
         self.body = nn.Sequential(*body)
         self.head = head
         self.checkpoint = checkpoint
+
+    def needs(self) -> Needs:
+        return Needs(saves_memory=self.checkpoint)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.stem(x)

@@ -8,6 +8,7 @@ from skipnb.models import blocks
 from skipnb.models.blocks import Block, Network, Scale
 from skipnb.models.layers import linear
 from skipnb.models.mlp import dense_layer
+from skipnb.models.needs import Needs
 
 MERGES = (
     "learned",
@@ -34,6 +35,9 @@ class Opening(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         t = blocks.opening(self.logits, x)
         return t * (t >= self.threshold) if self.threshold else t
+
+    def needs(self) -> Needs:
+        return Needs(penalty=self.penalty)
 
     def penalty(self, x: Tensor, targets: Tensor) -> Tensor:
         return self.forward(x).mean()
@@ -74,6 +78,9 @@ class Companion(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x
+
+    def needs(self) -> Needs:
+        return Needs(penalty=self.penalty)
 
     def penalty(self, x: Tensor, targets: Tensor) -> Tensor:
         return cross_entropy(self.classifier(x), targets)

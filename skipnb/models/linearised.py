@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from skipnb.errors import OptionError, require_choice
 from skipnb.models.blocks import Network
+from skipnb.models.needs import Needs
 from skipnb.models.resnet import cifar_resnet
 
 GRAINS = ("channel", "layer", "released")
@@ -35,6 +36,9 @@ class Slopes(nn.Module):
         slope = self.slope if self.offsets is None or self.pressed else self.slope + self.offsets
         return F.prelu(z, torch.where(self.linear, 1.0, slope))
 
+    def needs(self) -> Needs:
+        return Needs(penalty=self.penalty)
+
     def penalty(self, z: Tensor, targets: Tensor) -> Tensor:
         # The clamp keeps the square root's slope finite.
         distance = (1 - self.slope).abs().clamp(min=SNAP / 2).sqrt()
@@ -44,11 +48,12 @@ class Slopes(nn.Module):
 class Linearised(Network):
     """Before each training step, freezes the slopes that have reached 1, down to `target`."""
 
-    branches_in_python = True
-
     def __init__(self, network: Network, target: float) -> None:
         super().__init__(network.stem, network.body, network.head)
         self.target = target
+
+    def needs(self) -> Needs:
+        return Needs(dynamic=True)
 
     def layers(self) -> list[Slopes]:
         return [part for part in self.modules() if isinstance(part, Slopes)]

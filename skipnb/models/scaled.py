@@ -6,8 +6,10 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block, Network, Scale
 from skipnb.models.layers import linear
+from skipnb.models.needs import Needs
 
 REMEDIES = ("none", "constant", "root", "batch-norm", "zero-gamma", "fixup", "rezero")
+_SLOWER = Needs(rate_factor=0.1)  # as in Fixup's own code: every unit pulls on such a scalar
 
 
 class Multiplier(nn.Module):
@@ -24,8 +26,6 @@ class Multiplier(nn.Module):
 class Shift(nn.Module):
     """Fixup's scalar bias."""
 
-    rate_factor = 0.1  # of the learning rate, as in its authors' code: every unit pulls on it
-
     def __init__(self) -> None:
         super().__init__()
         self.bias = nn.Parameter(torch.zeros(1))
@@ -33,9 +33,13 @@ class Shift(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return x + self.bias
 
+    def needs(self) -> Needs:
+        return _SLOWER
+
 
 class FixupMultiplier(Multiplier):
-    rate_factor = Shift.rate_factor
+    def needs(self) -> Needs:
+        return _SLOWER
 
 
 def scaled_mlp(

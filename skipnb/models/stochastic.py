@@ -7,16 +7,18 @@ from torch import Tensor
 
 from skipnb.errors import OptionError
 from skipnb.models.blocks import Block
+from skipnb.models.needs import Needs
 
 
 class StochasticBlock(Block):
     """Keeps its branch for a whole batch with probability `survival`; in evaluation, scales it."""
 
-    branches_in_python = True
-
     def __init__(self, block: Block, survival: float) -> None:
         super().__init__(block.branch, block.shortcut, block.merge, after=block.after)
         self.survival = survival
+
+    def needs(self) -> Needs:
+        return Needs(dynamic=True)
 
     def forward(self, x: Tensor) -> Tensor:
         assert self.shortcut is not None

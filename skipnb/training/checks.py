@@ -13,7 +13,7 @@ from skipnb.models.transfer import Detector
 from skipnb.training import penalties
 from skipnb.training.config import Config, seeded
 from skipnb.training.devices import cpu_threads
-from skipnb.training.measurements import MEASUREMENTS
+from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.training.tile_task import checked
 
 

@@ -16,7 +16,7 @@ import torch
 from skipnb import models
 from skipnb.datasets import Data
 from skipnb.errors import OptionError, require_choice, require_counts
-from skipnb.training.measurements import MEASUREMENTS
+from skipnb.probes.measurements import MEASUREMENTS
 
 MODELS: dict[str, Callable[..., models.Network]] = {
     "cifar_densenet": models.cifar_densenet,
@@ -129,7 +129,7 @@ class Config:
     recipe: Recipe
     _: KW_ONLY
     seed: int = 0
-    measure: tuple[str, ...] = ()  # see training/measurements
+    measure: tuple[str, ...] = ()  # see probes.measurements
     keep_weights: bool = False
     start: "Config | None" = None  # a run whose trained weights this one starts from
     teacher: "Config | None" = None  # a run whose trained network this one imitates

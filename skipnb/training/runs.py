@@ -20,7 +20,7 @@ from skipnb.training.checks import check, inherited
 from skipnb.training.config import Config, seeded
 from skipnb.training.devices import cpu_threads, pick_device, training_dtype
 from skipnb.training.loop import Scores, Trainer, task_for
-from skipnb.training.measurements import MEASUREMENTS
+from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
 from skipnb.training.tile_task import Tiles
 

@@ -11,7 +11,7 @@ from torch import nn
 
 from skipnb import probes
 from skipnb.probes.statistics import with_fresh_statistics
-from skipnb.training.measurements import deletions, transfer
+from skipnb.probes.measurements import deletions, transfer
 
 
 def test_fresh_statistics_are_the_batchs_own_and_leave_the_model_alone():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skipnb import probes
-from skipnb.training.measurements import damage, deletions, insides, scores, transfer
+from skipnb.probes.measurements import damage, deletions, insides, scores, transfer
 
 
 @dataclass(frozen=True)
