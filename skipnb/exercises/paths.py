@@ -5,6 +5,7 @@ from itertools import combinations
 
 from skipnb.exercises.feedback import expect
 from skipnb.models import preact_resnet
+from skipnb.models.stochastic import StochasticBlock
 
 
 def surviving_paths(answer: Callable) -> str:
@@ -19,7 +20,7 @@ def surviving_paths(answer: Callable) -> str:
 def expected_blocks(answer: Callable) -> str:
     for depth, survival in ((20, 0.5), (38, 0.2)):
         body = preact_resnet(depth, block="basic", width=1, survival=survival).body
-        wanted = sum(vars(block)["survival"] for block in body)
+        wanted = sum(block.survival for block in body if isinstance(block, StochasticBlock))
         mistakes = {
             "Only the last block has that probability.": len(body) * survival,
             "The first block is l = 1, so it may be dropped too.": len(body) * (1 + survival) / 2,

@@ -5,6 +5,7 @@ from skipnb.models.densenet import cifar_densenet, imagenet_densenet
 from skipnb.models.gated import gated_mlp
 from skipnb.models.highway_conv import highway_convnet
 from skipnb.models.hyper import sinkhorn
+from skipnb.models.imagenet import imagenet_resnet
 from skipnb.models.inception import inception_resnet
 from skipnb.models.linearised import linearised_resnet
 from skipnb.models.mlp import highway_mlp, plain_mlp, shortcut_mlp
@@ -13,7 +14,7 @@ from skipnb.models.preact import preact_resnet
 from skipnb.models.pretrained import from_hub, imagenet_classes, pretrained_resnet
 from skipnb.models.recurrent import recurrent_lm
 from skipnb.models.repvgg import merge_branches, repvgg
-from skipnb.models.resnet import cifar_resnet, imagenet_resnet
+from skipnb.models.resnet import cifar_resnet
 from skipnb.models.scaled import scaled_mlp
 from skipnb.models.transfer import detector, transfer_classifier
 from skipnb.models.transformer import transformer_lm

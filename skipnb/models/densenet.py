@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block, Concat, Network
 from skipnb.models.layers import blocks_per_stage, bn_relu, classifier, conv, imagenet_stem
+from skipnb.models.needs import Needs
 from skipnb.models.recompute import recomputed
 
 _IMAGENET = {
@@ -29,10 +30,22 @@ def cifar_densenet(
     num_classes: int = 10,
     checkpoint: bool = False,
 ) -> Network:
-    """Three dense blocks of n layers: depth = 3n + 4, or 6n + 4 with bottlenecks.
+    """The DenseNet for small images: three dense blocks of n layers (Huang et al., 2017).
 
-    `bc` switches on both the bottleneck (B) and a `compression` of 0.5 (C). Give either of those
-    to have one without the other.
+    Args:
+        depth: The number of layers: 3n + 4, or 6n + 4 with bottlenecks.
+        growth_rate: The channels that each layer adds.
+        bc: Switches on both the bottleneck (B) and a compression of 0.5 (C).
+        bottleneck: Whether each layer starts with a 1×1 convolution. None follows `bc`.
+        compression: The share of channels that a transition keeps, above 0 and at most 1. None
+            follows `bc`.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+        checkpoint: Recompute activations in the backward pass, to save memory.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits. Its body
+        alternates sequences of blocks with transitions.
     """
     require_counts(growth_rate=growth_rate, in_channels=in_channels, num_classes=num_classes)
     bottleneck = bc if bottleneck is None else bottleneck
@@ -47,7 +60,17 @@ def cifar_densenet(
 
 
 def imagenet_densenet(depth: int, *, num_classes: int = 1000, checkpoint: bool = False) -> Network:
-    """DenseNet-121, 161, 169 or 201, all of them BC."""
+    """The DenseNet-BC for ImageNet (Huang et al., 2017, Table 1).
+
+    Args:
+        depth: 121, 161, 169 or 201.
+        num_classes: The number of logits.
+        checkpoint: Recompute activations in the backward pass, to save memory.
+
+    Returns:
+        A `Network` from (N, 3, H, W) images, usually 224×224, to (N, num_classes) logits. Its body
+        alternates sequences of blocks with transitions.
+    """
     require_choice("depth", depth, _IMAGENET)
     require_counts(num_classes=num_classes)
     growth_rate, layers = _IMAGENET[depth]
@@ -64,6 +87,9 @@ class DenseBlock(nn.Sequential):
     """
 
     checkpoint = False
+
+    def needs(self) -> Needs:
+        return Needs(saves_memory=self.checkpoint)
 
     def forward(self, input: Tensor) -> Tensor:
         if not (self.checkpoint and torch.is_grad_enabled()):

@@ -4,8 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from skipnb.errors import OptionError, require_choice, require_counts
-from skipnb.models import blocks
-from skipnb.models.blocks import Block, Network, Scale
+from skipnb.models.blocks import Block, Gate, Network, Scale, sigmoid_of
 from skipnb.models.layers import linear
 from skipnb.models.mlp import dense_layer
 from skipnb.models.needs import Needs
@@ -24,17 +23,14 @@ MERGES = (
 
 
 class Opening(nn.Module):
-    """T(x) = σ(Wx + b), or 0 where that is below `threshold`. Its penalty is its mean."""
-
-    threshold = 0.0
+    """A layer for a `Gate`: σ(Wx + b). Its penalty is its mean, which favours shut gates."""
 
     def __init__(self, logits: nn.Linear) -> None:
         super().__init__()
         self.logits = logits
 
     def forward(self, x: Tensor) -> Tensor:
-        t = blocks.opening(self.logits, x)
-        return t * (t >= self.threshold) if self.threshold else t
+        return sigmoid_of(self.logits, x)
 
     def needs(self) -> Needs:
         return Needs(penalty=self.penalty)
@@ -53,20 +49,6 @@ class ConstrainedOpening(Opening):
 
     def penalty(self, x: Tensor, targets: Tensor) -> Tensor:
         return self.logits.weight.square().sum()
-
-
-class Blend(nn.Module):
-    """H·T + x·C, where C is 1 − T if `coupled`, or else its own gate, or else 1."""
-
-    def __init__(self, transform: Opening, carry: Opening | None, *, coupled: bool) -> None:
-        super().__init__()
-        self.transform, self.carry, self.coupled = transform, carry, coupled
-
-    def forward(self, branch: Tensor, shortcut: Tensor, x: Tensor) -> Tensor:
-        t = self.transform(x)
-        if self.coupled:
-            return shortcut + t * (branch - shortcut)
-        return branch * t + (shortcut if self.carry is None else shortcut * self.carry(x))
 
 
 class Companion(nn.Module):
@@ -98,11 +80,30 @@ def gated_mlp(
     companions: int = 0,
     outputs: int = 10,
 ) -> Network:
-    """One plain layer, then depth − 1 ReLU layers in blocks of `span`, each with this `merge`.
+    """A fully connected network with a choice of nine merges, to compare gates with sums.
 
-    "learned" is the highway gate, "frozen" one that never trains, and "constant" has T = `opening`.
-    "independent" learns C too, "gated-residual" has C = 1, and "scaled-add" is x + H/depth.
-    `companions` puts a companion classifier after every so many blocks.
+    It is one plain layer, then depth − 1 ReLU layers in blocks. For one seed, every merge has the
+    same other weights. In a gated block, `merge.transform(x)` is T itself, and
+    `merge.transform.logits` its linear layer.
+
+    Args:
+        depth: The number of hidden layers.
+        merge: "learned" (the highway gate of Srivastava et al., 2015), "frozen" (one that never
+            trains), "constant" (T = `opening`), "independent" (C is learned too), "gated-residual"
+            (C = 1), "constrained" (T is at least 0.1), "add" (x + H), "scaled-add" (x + H/depth) or
+            "none" (no shortcut).
+        width: The units in each hidden layer.
+        gate_bias: The transform gates' bias at the start. The lower it is, the more nearly shut
+            they are.
+        opening: T, for the "constant" merge.
+        span: The layers in each block's branch. It must divide depth − 1.
+        batch_norm: Whether every layer has batch normalisation.
+        companions: Puts a companion classifier (Lee et al., 2015) after every so many blocks; 0 for
+            none. A recipe's `penalty` weights their losses.
+        outputs: The number of logits.
+
+    Returns:
+        A `Network` from (N, 784) rows to (N, outputs) logits.
     """
     require_counts(depth=depth, width=width, span=span, outputs=outputs)
     require_choice("merge", merge, MERGES)
@@ -124,8 +125,8 @@ def gated_mlp(
             nn.init.zeros_(logits.weight)
         transform = ConstrainedOpening(logits) if merge == "constrained" else Opening(logits)
         carry = Opening(linear(width, width, bias=-gate_bias)) if merge == "independent" else None
-        coupled = merge not in ("independent", "gated-residual")
-        return Block(branch, nn.Identity(), Blend(transform, carry, coupled=coupled))
+        acts_on = "branch" if merge == "gated-residual" else "both"
+        return Block(branch, nn.Identity(), Gate(transform, carry, acts_on=acts_on, sigmoid=False))
 
     # The gates are drawn last, so that for one seed every merge has the same other weights.
     stem, head = layer(784), linear(width, outputs)

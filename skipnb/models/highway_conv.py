@@ -20,10 +20,24 @@ def highway_convnet(
     in_channels: int = 3,
     num_classes: int = 10,
 ) -> Network:
-    """By default the authors' released 19-layer CIFAR-10 network.
+    """The convolutional highway network (Srivastava et al., 2015).
 
-    A stage is one plain convolution, which changes the width, then its `layers` highway layers.
-    `gated=False` leaves the gates and shortcuts out.
+    By default it is the authors' released 19-layer CIFAR-10 network. A stage is one plain
+    convolution, which changes the width, then its highway layers.
+
+    Args:
+        widths: Each stage's channels.
+        layers: Each stage's number of highway layers.
+        features: The channels of the 1×1 convolution before the classifier.
+        gate_bias: The transform gates' bias at the start. The lower it is, the more nearly shut
+            they are.
+        gated: False leaves the gates and shortcuts out.
+        dropout: The probability of dropping a unit, between stages and before the head.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_stages(widths, layers)
     require_counts(features=features, in_channels=in_channels, num_classes=num_classes)

@@ -10,7 +10,17 @@ from skipnb.models.blocks import Block
 
 
 def sinkhorn(logits: Tensor, iterations: int = 20) -> Tensor:
-    """A positive matrix whose rows sum to 1, and whose columns nearly do."""
+    """A nearly doubly stochastic matrix, by Sinkhorn and Knopp's (1967) iteration.
+
+    It is the constraint of `transformer_lm`'s "doubly-stochastic" stream (Xie et al., 2025).
+
+    Args:
+        logits: (..., n, n): the logarithms of the entries, before they are normalised.
+        iterations: How often to normalise the columns, and then the rows.
+
+    Returns:
+        (..., n, n): positive matrices whose rows sum to 1, and whose columns nearly do.
+    """
     matrix = (logits - logits.detach().amax((-2, -1), keepdim=True)).exp()
     for _ in range(iterations):
         matrix = matrix / matrix.sum(-2, keepdim=True)

@@ -25,10 +25,22 @@ def inception_resnet(
     in_channels: int = 3,
     num_classes: int = 10,
 ) -> Network:
-    """y = ReLU(x + scale·F(x)), on a stream of `width` channels at an eighth of the image's side.
+    """A small network of Inception-ResNet blocks, y = ReLU(x + scale·F(x)) (Szegedy et al., 2016).
 
     As in the paper's last blocks, F joins a 1×1 tower to a 1×1, 1×3, 3×1 one, and ends in a linear
-    1×1 convolution with no batch norm. `extra_norm` gives it one.
+    1×1 convolution.
+
+    Args:
+        width: The channels of the stream, which has an eighth of the image's side.
+        blocks: The number of blocks.
+        tower: The channels of each tower.
+        scale: The constant that multiplies each branch.
+        extra_norm: Gives the branch's last convolution a batch norm, which the paper's lacks.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_counts(width=width, blocks=blocks, tower=tower)
     require_counts(in_channels=in_channels, num_classes=num_classes)

@@ -30,10 +30,12 @@ class Slopes(nn.Module):
         self.offsets = nn.Parameter(torch.zeros(channels)) if by == "released" else None
         self.register_buffer("linear", torch.zeros(units, dtype=torch.bool))
         self.unit = share / units  # what freezing one α takes from the NAPL
-        self.pressed = True
+        self.penalised = True  # until freezing one more α would take the NAPL below its target
 
     def forward(self, z: Tensor) -> Tensor:
-        slope = self.slope if self.offsets is None or self.pressed else self.slope + self.offsets
+        slope = self.slope
+        if self.offsets is not None and not self.penalised:
+            slope = slope + self.offsets
         return F.prelu(z, torch.where(self.linear, 1.0, slope))
 
     def needs(self) -> Needs:
@@ -42,7 +44,7 @@ class Slopes(nn.Module):
     def penalty(self, z: Tensor, targets: Tensor) -> Tensor:
         # The clamp keeps the square root's slope finite.
         distance = (1 - self.slope).abs().clamp(min=SNAP / 2).sqrt()
-        return (distance * ~self.linear).sum() * self.pressed
+        return (distance * ~self.linear).sum() * self.penalised
 
 
 class Linearised(Network):
@@ -56,10 +58,20 @@ class Linearised(Network):
         return Needs(dynamic=True)
 
     def layers(self) -> list[Slopes]:
+        """The activations with learned slopes, in order.
+
+        Returns:
+            Modules with a `.slope` and a `.linear` mask, both (channels,) or (1,). The mask is True
+            where the slope is frozen at 1.
+        """
         return [part for part in self.modules() if isinstance(part, Slopes)]
 
     def napl(self) -> float:
-        """The mean number of nonlinear units on a path, with skip and branch equally likely."""
+        """The normalised average path length: the mean number of nonlinear units on a path.
+
+        Returns:
+            That mean, with shortcut and branch equally likely at every block.
+        """
         return math.fsum(layer.unit * int((~layer.linear).sum()) for layer in self.layers())
 
     def forward(self, x: Tensor) -> Tensor:
@@ -70,7 +82,7 @@ class Linearised(Network):
             layer.linear[arrived] = True
             excess -= layer.unit * len(arrived)
         for layer in self.layers():
-            layer.pressed = layer.unit <= excess
+            layer.penalised = layer.unit <= excess
         return super().forward(x)
 
 
@@ -84,10 +96,24 @@ def linearised_resnet(
     in_channels: int = 3,
     num_classes: int = 10,
 ) -> Linearised:
-    """`cifar_resnet` with a learned slope in every ReLU. A recipe's `penalty` pulls slopes to 1.
+    """A `cifar_resnet` whose ReLUs can become identities (Ali Mehmeti-Göpel and Wand, 2025).
 
-    There is a slope for each "channel", or each "layer"; "released" is by layer until the NAPL is
-    down to `target`, and by channel from then on. At the target, the penalty and the freezing stop.
+    Every ReLU has a learned slope. A recipe's `penalty` pulls the slopes to 1, where they are
+    frozen.
+
+    Args:
+        depth: The number of layers, 6n + 2: 8, 14, 20, 32, 56, 110 and so on.
+        by: A slope for each "channel", or each "layer"; "released" is by layer until the target is
+            reached, and by channel from then on.
+        target: The `.napl()`, 0 or more, at which the penalty and the freezing stop.
+        shortcut: "A", "B", "C" or "none", as in `cifar_resnet`.
+        width: The first stage's channels. Each later stage doubles them.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits. It also has
+        `.napl()` and `.layers()`.
     """
     require_choice("by", by, GRAINS)
     if target < 0:

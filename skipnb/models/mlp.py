@@ -25,9 +25,18 @@ def plain_mlp(
     batch_norm: bool = False,
     num_classes: int = 10,
 ) -> Network:
-    """The plain network of the highway papers. At width 71 a layer costs what theirs does at 50.
+    """A fully connected network without shortcuts: the baseline of Srivastava et al. (2015).
 
-    `init` is "xavier" or "he"; by default He for ReLU and its kin, and Xavier otherwise.
+    Args:
+        depth: The number of hidden layers.
+        width: The units in each hidden layer. At 71, a layer costs what a highway layer does at 50.
+        activation: "relu", "tanh", "sigmoid", "elu" or "gelu".
+        init: "xavier" or "he". None is He for ReLU, ELU and GELU, and Xavier otherwise.
+        batch_norm: Whether every layer has batch normalisation.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, 784) rows to (N, num_classes) logits.
     """
     require_counts(depth=depth, width=width, num_classes=num_classes)
     stem = dense_layer(784, width, activation, init, batch_norm)
@@ -46,9 +55,20 @@ def highway_mlp(
     coupled: bool = True,
     num_classes: int = 10,
 ) -> Network:
-    """One plain layer, then depth − 1 highway layers (Srivastava et al., 2015, section 3.1).
+    """A fully connected highway network (Srivastava et al., 2015, section 3.1).
 
-    With `coupled=False` the carry gate has its own weights, and starts near 1 − T.
+    Args:
+        depth: The number of hidden layers: one plain, then depth − 1 highway layers.
+        width: The units in each hidden layer.
+        gate_bias: The transform gates' bias at the start. The lower it is, the more nearly shut
+            they are.
+        activation: "relu", "tanh", "sigmoid", "elu" or "gelu".
+        coupled: Whether C = 1 − T. If not, the carry gate has its own weights, and starts near 1 −
+            T.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, 784) rows to (N, num_classes) logits.
     """
     require_counts(depth=depth, width=width, num_classes=num_classes)
     stem = dense_layer(784, width, activation)
@@ -65,7 +85,21 @@ def shortcut_mlp(
     activation: str = "tanh",
     num_classes: int = 10,
 ) -> Network:
-    """The tour's network: the same branch in every block, beside one of five shortcuts."""
+    """The tour's fully connected network: one kind of branch, beside a choice of shortcuts.
+
+    Args:
+        depth: The number of hidden layers.
+        shortcut: "identity", "none", "scaled" (by 0.5), "gated" (a highway layer) or "projected" (a
+            learned matrix).
+        width: The units in each hidden layer.
+        gate_bias: The transform gates' bias at the start. The lower it is, the more nearly shut
+            they are.
+        activation: "relu", "tanh", "sigmoid", "elu" or "gelu".
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, 784) rows to (N, num_classes) logits.
+    """
     require_counts(depth=depth, width=width, num_classes=num_classes)
     require_choice("shortcut", shortcut, SHORTCUTS)
 

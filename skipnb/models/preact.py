@@ -20,11 +20,26 @@ def preact_resnet(
     checkpoint: bool = False,
     survival: float = 1.0,
 ) -> Network:
-    """Depth is 9n + 2 (164, 1001) with "bottleneck" blocks, and 6n + 2 with "basic" ones.
+    """The pre-activation residual network (He et al., 2016).
 
     A stage's first block shares its batch norm and ReLU with its projection. That is the same as
-    applying them after the block before, which is where they are kept. A `survival` below 1 is
-    the last block's under stochastic depth.
+    applying them after the block before, which is where they are kept.
+
+    Args:
+        depth: The number of layers: 9n + 2 (164, 1001) with bottlenecks, and 6n + 2 with basic
+            blocks.
+        block: "bottleneck" or "basic".
+        width: The first stage's channels. Each later stage doubles them. A bottleneck puts out four
+            times as many.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+        checkpoint: Recompute activations in the backward pass, to save memory.
+        survival: The probability, from 0 to 1, that a training step keeps the last block's branch.
+            Below 1 this is stochastic depth (Huang et al., 2016), and it falls in a straight line
+            from the stem.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_choice("block", block, _KERNELS)
     require_counts(width=width, in_channels=in_channels, num_classes=num_classes)

@@ -9,13 +9,20 @@ from safetensors.torch import load_file
 
 from skipnb.errors import SkipnbError, require_choice
 from skipnb.models.blocks import Network
-from skipnb.models.resnet import IMAGENET_STAGES, imagenet_resnet
+from skipnb.models.imagenet import IMAGENET_STAGES, imagenet_resnet
 
 
 def pretrained_resnet(depth: int, *, weights: Path | str | None = None) -> Network:
-    """timm's `resnet18.a1_in1k` or `resnet50.a1_in1k`, in evaluation mode.
+    """An `imagenet_resnet` with timm's trained weights (Wightman et al., 2021).
 
-    `weights` is a copy of its model.safetensors. Without one, the model hub's is fetched, once.
+    Args:
+        depth: 18 or 50, for `resnet18.a1_in1k` or `resnet50.a1_in1k`.
+        weights: The path of a copy of its model.safetensors. Without one, the model hub's is
+            fetched, once.
+
+    Returns:
+        A `Network` in evaluation mode, from normalised (N, 3, H, W) images to (N, 1000) logits,
+        which `imagenet_classes` names.
     """
     require_choice("pretrained depth", depth, (18, 50))
     path = weights or from_hub(f"timm/resnet{depth}.a1_in1k", "model.safetensors")
@@ -31,7 +38,11 @@ def pretrained_resnet(depth: int, *, weights: Path | str | None = None) -> Netwo
 
 
 def imagenet_classes() -> list[str]:
-    """The name of each of the 1,000 logits."""
+    """The names of ImageNet's classes, fetched from the model hub once.
+
+    Returns:
+        1,000 names, in the order of `pretrained_resnet`'s logits.
+    """
     names = json.loads(from_hub("microsoft/resnet-50", "config.json").read_bytes())["id2label"]
     return [names[str(index)].split(",")[0] for index in range(len(names))]
 

@@ -22,10 +22,10 @@ def recomputed(segment: nn.Module, *inputs: Tensor) -> Tensor:
 
 
 def _passes(segment: nn.Module) -> tuple[AbstractContextManager, AbstractContextManager]:
-    return nullcontext(), _SpareBuffers(segment)
+    return nullcontext(), _CopiedBuffers(segment)
 
 
-class _SpareBuffers(AbstractContextManager):
+class _CopiedBuffers(AbstractContextManager):
     """Give the second pass copies, or batch normalisation would count each batch twice.
 
     It is a class because every backward pass through a retained graph enters it again.

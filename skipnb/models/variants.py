@@ -1,9 +1,9 @@
 """The altered blocks that He et al. (2016) compare in their Tables 1 and 2."""
 
-from torch import Tensor, nn
+from torch import nn
 
 from skipnb.errors import require_choice, require_counts
-from skipnb.models.blocks import Block, Gate, Network, Scale, opening
+from skipnb.models.blocks import Block, Gate, Network, Scale
 from skipnb.models.layers import classifier, conv, conv_bn
 from skipnb.models.resnet import cifar_shapes, shortcut_for
 
@@ -62,17 +62,6 @@ def resnet_variant(
     return Network(stem, body, classifier(4 * width, num_classes))
 
 
-class ShortcutGate(nn.Module):
-    """F(x) + x·(1 − T(x)): a gate on the shortcut alone."""
-
-    def __init__(self, transform: nn.Module) -> None:
-        super().__init__()
-        self.transform = transform
-
-    def forward(self, branch: Tensor, shortcut: Tensor, x: Tensor) -> Tensor:
-        return branch + shortcut * (1 - opening(self.transform, x))
-
-
 def _steps(names: str, channels: int) -> list[nn.Module]:
     return [nn.BatchNorm2d(channels) if name == "bn" else nn.ReLU() for name in names.split()]
 
@@ -87,7 +76,7 @@ def _route(
         # torch's own small weights, so that the bias decides where the gate starts.
         logits = nn.Conv2d(inputs, outputs, 1, stride)
         nn.init.constant_(logits.get_parameter("bias"), gate_bias)
-        return route, Gate(logits) if kind == "exclusive-gate" else ShortcutGate(logits)
+        return route, Gate(logits, acts_on="both" if kind == "exclusive-gate" else "shortcut")
     if kind.endswith("scaled"):
         return nn.Sequential(route, Scale(0.5)), None
     return (nn.Sequential(route, nn.Dropout(0.5)) if kind == "dropout" else route), None

@@ -4,8 +4,9 @@ from skipnb.probes.cost import count_macs, count_parameters
 from skipnb.probes.crops import view_probabilities
 from skipnb.probes.gates import gate_activity, lesion_losses, thresholded
 from skipnb.probes.gradients import flow
+from skipnb.probes.lesions import lesioned, movable_blocks
 from skipnb.probes.memory import peak_memory
-from skipnb.probes.paths import lesioned, movable_blocks, path_gradients
+from skipnb.probes.paths import path_gradients
 from skipnb.probes.readouts import linear_probes
 from skipnb.probes.responses import layer_responses
 from skipnb.probes.reuse import connection_weights, cut_connections

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from itertools import chain
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
+
+from skipnb.errors import OptionError
 
 
 def count_parameters(model: nn.Module) -> int:
@@ -21,6 +23,24 @@ def count_macs(model: nn.Module, input_shape: Sequence[int]) -> int:
     for part in twin.modules():
         if type(part) in (nn.BatchNorm2d, nn.ReLU):  # not counted, and slow on that device
             part.forward = lambda x: x
+    try:
+        return _macs(twin, torch.empty(tuple(input_shape), device="meta"))
+    except RuntimeError:  # perhaps the forward pass reads a tensor's values
+        pass
+    try:
+        weight = next(model.parameters(), torch.zeros(()))
+        return _macs(copy.deepcopy(model).eval(), weight.new_zeros(tuple(input_shape)))
+    except RuntimeError as error:
+        raise OptionError(
+            "count_macs needs the shape of a batch that the model can read, and it fails on "
+            f"{tuple(input_shape)}: {error}"
+        ) from error
+
+
+def _macs(twin: nn.Module, x: Tensor) -> int:
+    for part in twin.modules():
+        if isinstance(part, nn.Embedding):  # it reads whole numbers
+            part.register_forward_pre_hook(lambda _, inputs: inputs[0].long())
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        twin(torch.empty(tuple(input_shape), device="meta"))
+        twin(x)
     return counter.get_total_flops() // 2

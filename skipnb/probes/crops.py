@@ -24,7 +24,10 @@ def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
     model = copy.deepcopy(model).eval()
 
     def predict(images: Tensor) -> Tensor:
-        return torch.cat([model(part).softmax(1) for part in images.split(128)])
+        logits = [model(part) for part in images.split(128)]
+        if not isinstance(logits[0], Tensor) or logits[0].ndim != 2:
+            raise OptionError("view_probabilities needs a classifier: one row of logits an image.")
+        return torch.cat([part.softmax(1) for part in logits])
 
     def mean_over(views: list[Tensor]) -> Tensor:
         return torch.stack([predict(v) for view in views for v in (view, view.flip(3))]).mean(0)
@@ -34,4 +37,13 @@ def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
     corners = product((0, 2 * shift), repeat=2)
     crops = [x, *(padded[:, :, top : top + height, left : left + width] for top, left in corners)]
     scaled = [F.interpolate(x, scale_factor=scale, mode="bilinear") for scale in SCALES]
-    return {"one-crop": predict(x), "ten-crops": mean_over(crops), "five-scales": mean_over(scaled)}
+    views = {"one-crop": predict(x), "ten-crops": mean_over(crops)}
+    try:
+        return views | {"five-scales": mean_over(scaled)}
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        raise OptionError(
+            "view_probabilities needs a network that takes images of any size, as one that ends "
+            f"in global pooling does. PyTorch says: {error}"
+        ) from error

@@ -1,67 +1,123 @@
-"""What the gates of a highway network do, and what is lost when one layer's are shut."""
+"""What the gates of a network do, and what is lost when they are shut."""
 
 import copy
+import math
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from skipnb.errors import OptionError
 from skipnb.models import Block, Gate, Network
-from skipnb.models.gated import Blend
+from skipnb.models.gated import Opening
+from skipnb.probes.common import error_of, has_shortcut, loss_of, require_network
 
 
 @torch.no_grad()
-def gate_activity(model: Network, x: Tensor) -> dict[str, Tensor]:
-    """The "bias" (layers × width), "gate" and "output" (layers × N × width) of a highway MLP."""
-    model = _highway_copy(model)
-    x = model.stem(x)
-    biases, gates, outputs = [], [], []
-    for block in model.body:
-        transform = block.get_submodule("merge.transform")
-        biases.append(transform.get_parameter("bias").detach())
-        gates.append(transform(x).sigmoid())
-        x = block(x)
-        outputs.append(x)
-    return {"bias": torch.stack(biases), "gate": torch.stack(gates), "output": torch.stack(outputs)}
+def gate_activity(model: Network, x: Tensor) -> dict[str, Any]:
+    """The biases, transform gates and outputs of the gated blocks (Srivastava et al., 2015).
+
+    Args:
+        model: A `Network` with a `Gate` in at least one block. Other blocks are not listed.
+        x: A batch of inputs.
+
+    Returns:
+        Three entries, each indexed first by gated block, in order. "bias": (layers, width), the
+        last bias in the gate's `transform`, or zeros if it has none. "gate": T, and "output": the
+        block's output, both (layers, N, width) or (layers, N, C, H, W). An entry whose layers
+        differ in shape is a list of tensors, one for each layer.
+    """
+    model = _gated_copy(model, "gate_activity")
+    seen: dict[str, list[Tensor]] = {"bias": [], "gate": [], "output": []}
+
+    def record(block: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        t, parameters = block.merge.opening(inputs[0]), block.merge.transform.named_parameters()
+        biases = [value.detach() for name, value in parameters if name.endswith("bias")]
+        seen["bias"].append(biases[-1] if biases else t.new_zeros(t.shape[1:2]))
+        seen["gate"].append(t)
+        seen["output"].append(output.clone())
+
+    for block, _ in _gated(model.body):
+        block.register_forward_hook(record)
+    model.body(model.stem(x))
+    return {
+        name: torch.stack(layers) if len({layer.shape for layer in layers}) == 1 else layers
+        for name, layers in seen.items()
+    }
 
 
 @torch.no_grad()
 def lesion_losses(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
-    """The "loss" and "error" with each layer's transform gates shut in turn (T = 0, so y = x)."""
-    model = _highway_copy(model)
+    """The loss and error with each block's gates shut in turn (Srivastava et al., 2015).
+
+    Whatever the kind of gate, a shut one passes on its shortcut alone: T = 0 and C = 1.
+
+    Args:
+        model: A `Network` with a `Gate` in at least one block. Other blocks are not listed.
+        x: A batch of inputs.
+        y: Their labels: (N,), or one for each token or pixel.
+
+    Returns:
+        "loss" and "error" (from 0 to 1), each with a number for every gated block, in order.
+    """
+    model = _gated_copy(model, "lesion_losses")
     x = model.stem(x)
     losses, errors = [], []
-    for index, block in enumerate(model.body):
-        logits = model.head(model.body[index + 1 :](x))
-        losses.append(F.cross_entropy(logits, y).item())
-        errors.append((logits.argmax(1) != y).float().mean().item())
-        x = block(x)
+    for index, layer in enumerate(model.body):
+        for _, gate in _gated(layer):
+            with gate.register_forward_hook(lambda gate, inputs, merged: inputs[1]):
+                shut = layer(x.clone())
+            logits = model.head(model.body[index + 1 :](shut))
+            losses.append(loss_of(logits, y).item())
+            errors.append(error_of(logits, y))
+        x = layer(x)
     return {"loss": losses, "error": errors}
-
-
-def _highway_copy(model: Network) -> Network:
-    gated = [isinstance(block, Block) and isinstance(block.merge, Gate) for block in model.body]
-    if not gated or not all(gated):
-        raise OptionError("This probe needs a gate in every block, and at least one block.")
-    return copy.deepcopy(model).eval()
 
 
 @torch.no_grad()
 def thresholded(model: Network, x: Tensor, y: Tensor, threshold: float) -> dict[str, Any]:
-    """Of a `gated_mlp` whose transform gates are 0 below `threshold`: its "error", and by layer the
-    mean "opening" and the share of gates "shut"."""
-    model = copy.deepcopy(model).eval()
-    gates = [part.transform for part in model.modules() if isinstance(part, Blend)]
-    if not gates:
-        raise OptionError("This probe needs a gated_mlp with gates.")
+    """What happens when nearly shut transform gates count as 0, so that their work could be saved.
+
+    Args:
+        model: A `Network` with a `Gate` in at least one block. Other blocks are not listed.
+        x: A batch of inputs.
+        y: Their labels: (N,), or one for each token or pixel.
+        threshold: T becomes 0 where it is below this. A "constrained" gate of `gated_mlp` falls
+            only to its floor, where its sigmoid is below this.
+
+    Returns:
+        "error": the network's, from 0 to 1. "opening": the mean of T, and "shut": the share of T
+        that is 0, each with a number for every gated block, in order.
+    """
+    model = _gated_copy(model, "thresholded")
     seen: list[Tensor] = []
-    for gate in gates:
-        gate.threshold = threshold
-        gate.register_forward_hook(lambda gate, inputs, t: seen.append(t))
+
+    def shut_logits(layer: nn.Module, inputs: object, logits: Tensor) -> Tensor:
+        return logits.masked_fill(logits.sigmoid() < threshold, -math.inf)
+
+    def shut_openings(layer: nn.Module, inputs: object, t: Tensor) -> Tensor:
+        return t.masked_fill(t < threshold, 0)
+
+    for gate in {gate for _, gate in _gated(model.body)}:
+        if isinstance(gate.transform, Opening):
+            gate.transform.logits.register_forward_hook(shut_logits)
+        else:
+            gate.transform.register_forward_hook(shut_logits if gate.sigmoid else shut_openings)
+        gate.register_forward_pre_hook(lambda gate, inputs: seen.append(gate.opening(inputs[2])))
     return {
-        "error": (model(x).argmax(1) != y).float().mean().item(),
+        "error": error_of(model(x), y),
         "opening": [t.mean().item() for t in seen],
         "shut": [(t == 0).float().mean().item() for t in seen],
     }
+
+
+def _gated(layers: nn.Module) -> list[tuple[Block, Gate]]:
+    blocks = (part for part in layers.modules() if isinstance(part, Block) and has_shortcut(part))
+    return [(block, block.merge) for block in blocks if isinstance(block.merge, Gate)]
+
+
+def _gated_copy(model: Network, probe: str) -> Network:
+    require_network(model, probe)
+    if not _gated(model.body):
+        raise OptionError(f"{probe} needs a gate: no block of this network merges with a Gate.")
+    return copy.deepcopy(model).eval()

@@ -3,10 +3,10 @@
 import copy
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from skipnb.models import Network
+from skipnb.probes.common import loss_of, require_network
 from skipnb.probes.precision import without_tf32
 
 
@@ -17,6 +17,7 @@ def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     "gradient": the norm of the loss's gradient with respect to that output.
     "weight_gradient": the norm of the gradient with respect to its parameters.
     """
+    require_network(model, "flow")
     model = copy.deepcopy(model).train().requires_grad_()
     model.zero_grad()
     layers = [model.stem, *model.body]
@@ -24,9 +25,11 @@ def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     with torch.enable_grad(), without_tf32(), torch.autocast(x.device.type, enabled=False):
         for layer in layers:
             x = layer(x)
+            if not x.requires_grad:  # after a stem with no weights
+                x = x.detach().requires_grad_().clone()
             x.retain_grad()
             outputs.append(x)
-        F.cross_entropy(model.head(x), y).backward()
+        loss_of(model.head(x), y).backward()
     return {
         "signal": [_norm(h) / h.numel() ** 0.5 for h in outputs],
         "gradient": [_norm(h.grad) for h in outputs],

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from skipnb.errors import OptionError
+
 
 def peak_memory(model: nn.Module, x: Tensor) -> int:
     """The most bytes that the tensors of one forward and backward pass hold at any moment.
@@ -19,8 +21,14 @@ def peak_memory(model: nn.Module, x: Tensor) -> int:
     model = copy.deepcopy(model).train()
     model.zero_grad()
     with torch.enable_grad(), _Ledger() as ledger:
-        model(x).sum().backward()
+        _total(model(x)).backward()
     return ledger.peak
+
+
+def _total(output: object) -> Tensor:
+    if not isinstance(output, Tensor) or not output.requires_grad:
+        raise OptionError("peak_memory needs a model with weights to train, that gives one tensor.")
+    return output.sum()
 
 
 class _Ledger(TorchDispatchMode):

@@ -1,94 +1,119 @@
-"""A residual network as a collection of paths (Veit et al., 2016)."""
+"""A network with shortcuts as a collection of paths (Veit et al., 2016)."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from skipnb.errors import OptionError
+from skipnb.errors import OptionError, require_counts
 from skipnb.models import Block, Network
-
-
-def movable_blocks(model: Network, x: Tensor) -> list[list[int]]:
-    """The blocks whose output has their input's shape, in groups of one shape."""
-    groups: dict[torch.Size, list[int]] = {}
-    model = copy.deepcopy(model).eval()
-    x = model.stem(x[:1])
-    for index, block in enumerate(model.body):
-        before, x = x.shape, block(x)
-        if x.shape == before:
-            groups.setdefault(before, []).append(index)
-    return list(groups.values())
-
-
-def lesioned(
-    model: Network, *, delete: Iterable[int] = (), swap: Iterable[tuple[int, int]] = ()
-) -> Network:
-    """A view of a trained network with some blocks' branches deleted and some pairs exchanged.
-
-    Blocks count from 0. What follows a block's merge stays where it is. A plain block's branch is
-    replaced by the identity, so it must be one of `movable_blocks`, as must swapped ones.
-    """
-    if model.training:
-        raise OptionError("Lesions are made in a trained network: call model.eval() first.")
-    delete, swap = list(delete), list(swap)
-    for index in [*delete, *(index for pair in swap for index in pair)]:
-        if not 0 <= index < len(model.body):
-            raise OptionError(f"The blocks are 0 to {len(model.body) - 1}; there is no {index}.")
-    # Shallow copies: the weights are shared, so a lesion is quick to build.
-    blocks = [copy.copy(block) for block in model.body]
-    for block in blocks:
-        block._modules = dict(block._modules)
-    for first, second in swap:
-        a, b = blocks[first], blocks[second]
-        a.branch, b.branch = b.branch, a.branch
-        if hasattr(a, "survival"):  # the scale that the branch was trained for moves with it
-            a.survival, b.survival = b.survival, a.survival
-    for index in delete:
-        kept = (getattr(blocks[index], name, None) for name in ("shortcut", "after"))
-        blocks[index] = nn.Sequential(*(part for part in kept if part is not None))
-    return Network(model.stem, blocks, model.head).eval()
+from skipnb.models.densenet import DenseBlock
+from skipnb.probes.common import has_shortcut, loss_of, require_network
 
 
 def path_gradients(
     model: Network, x: Tensor, y: Tensor, lengths: Sequence[int], *, samples: int = 8
 ) -> Tensor:
-    """Lengths × samples: the norm of the gradient that one random path brings to the body's input.
+    """How much gradient random paths of each length carry (Veit et al., 2016, Figure 6).
 
-    The forward pass uses the whole network, in evaluation mode. The backward pass takes the branch
-    alone at so many random blocks, and the shortcut alone at the rest.
+    The forward pass uses the whole network, in evaluation mode. The backward pass goes through
+    each block's own merge, and then takes either the branch or the shortcut. What flows through the
+    merge's third argument, x, as it does through a gate's weights, counts with the branch. So the
+    shortcut of a highway layer carries C times the gradient, and the gradients of all the paths
+    add up to the whole network's.
+
+    Every path crosses the plain blocks and other layers of the body. A sequence of blocks, such as
+    a DenseNet's, counts block by block; a block inside another's branch is part of that branch.
+
+    Args:
+        model: A `Network` with a shortcut in at least one block, and any merges.
+        x: A batch of inputs.
+        y: Their labels: (N,), or one for each token or pixel.
+        lengths: How many branches a path takes, from 0 to the number of blocks with shortcuts.
+        samples: How many random paths to draw of each length.
+
+    Returns:
+        (lengths, samples): the norm of the gradient that each path brings to the body's input.
     """
-    model = copy.deepcopy(model).eval().requires_grad_(False)
-    blocks = [b for b in model.body if isinstance(b, Block) and b.shortcut is not None]
-    if len(blocks) < len(model.body) or not all(0 <= k <= len(blocks) for k in lengths):
-        raise OptionError(
-            f"Paths need a shortcut in every block, and lengths of 0 to {len(blocks)}."
-        )
-    routes, x = [], model.stem(x)
-    with torch.enable_grad():
-        for block in blocks:
-            assert block.shortcut is not None
+    blocks = count_shortcuts(model)
+    require_counts(samples=samples)
+    if not blocks:
+        raise OptionError("path_gradients needs a shortcut in at least one block of the body.")
+    if not all(0 <= k <= blocks for k in lengths):
+        raise OptionError(f"Paths through this network need lengths of 0 to {blocks}.")
+    paths = Paths(model, x, y)
+
+    def norm(length: int) -> float:
+        direction, size = paths.gradient((torch.randperm(blocks) < length).tolist())
+        return size * direction.norm().item()
+
+    return torch.tensor([[norm(k) for _ in range(samples)] for k in lengths], dtype=torch.float64)
+
+
+def count_shortcuts(model: Network) -> int:
+    """The length of the longest path."""
+    require_network(model, "path_gradients")
+    return sum(map(has_shortcut, _in_order(model.body)))
+
+
+class Paths:
+    """One forward pass, cut into steps that can each be differentiated alone."""
+
+    def __init__(self, model: Network, x: Tensor, y: Tensor) -> None:
+        model = copy.deepcopy(model).eval().requires_grad_(False)
+        # A step is an input, and its output by each route: one, or the shortcut and the branch.
+        self.steps: list[tuple[Tensor, tuple[Tensor, ...]]] = []
+        x = model.stem(x)
+        with torch.enable_grad():
+            for layer in _in_order(model.body):
+                if isinstance(layer, Block) and has_shortcut(layer):
+                    x = self._fork(layer, x)
+                    x = x if layer.after is None else self._cross(layer.after, x)
+                else:
+                    x = self._cross(layer, x)
             x = x.detach().requires_grad_()
-            ways = block.shortcut(x), getattr(block, "survival", 1.0) * block.branch(x)
-            merged = (ways[0] + ways[1]).detach().requires_grad_()
-            after = merged if block.after is None else block.after(merged)
-            routes.append((x, ways, merged, after))
-            x = after
-        (last,) = torch.autograd.grad(F.cross_entropy(model.head(x), y), x)
+            (self.last,) = torch.autograd.grad(loss_of(model.head(x.clone()), y), x)
 
-    def through(chosen: list[bool]) -> float:
-        gradient, size = last, 1.0
-        for (x, ways, merged, after), branch in zip(routes[::-1], chosen, strict=True):
-            for output, source in ((after, merged), (ways[branch], x)):
-                if output is not source:
-                    (gradient,) = torch.autograd.grad(output, source, gradient, retain_graph=True)
-                    # Kept at norm 1, since a long path's gradient would underflow.
-                    norm = gradient.norm().item()
-                    gradient, size = gradient / (norm or 1), size * norm
-        return size * gradient.norm().item()
+    def gradient(self, branches: Sequence[bool]) -> tuple[Tensor, float]:
+        """The gradient of the path that takes these branches, last block first.
 
-    draws = [[torch.randperm(len(blocks)) < k for _ in range(samples)] for k in lengths]
-    sizes = [[through(chosen.tolist()) for chosen in row] for row in draws]
-    return torch.tensor(sizes, dtype=torch.float64)
+        It is a tensor times a number, since a long path's gradient would underflow float32.
+        """
+        gradient, size, choices = self.last, 1.0, iter(branches)
+        for x, routes in reversed(self.steps):
+            by_shortcut = len(routes) == 2 and not next(choices)
+            output = routes[0 if by_shortcut else -1]
+            if not output.requires_grad:  # a merge may ignore one of its inputs
+                return torch.zeros_like(self.steps[0][0]), 0.0
+            before = gradient
+            (gradient,) = torch.autograd.grad(
+                output, x, gradient, retain_graph=True, materialize_grads=True
+            )
+            if not (by_shortcut and torch.equal(gradient, before)):  # an identity needs no rounding
+                norm = gradient.norm().item()
+                gradient, size = gradient / (norm or 1), size * norm
+        return gradient, size
+
+    # Layers are given clones, which they may change in place.
+    def _cross(self, layer: nn.Module, x: Tensor) -> Tensor:
+        x = x.detach().requires_grad_()
+        self.steps.append((x, (y := layer(x.clone()),)))
+        return y
+
+    def _fork(self, block: Block, x: Tensor) -> Tensor:
+        assert block.shortcut is not None
+        x = x.detach().requires_grad_()
+        branch, shortcut = block.branch(x.clone()), block.shortcut(x.clone())
+        by_shortcut = block.merge(branch.detach().clone(), shortcut.clone(), x.detach().clone())
+        by_branch = block.merge(branch.clone(), shortcut.detach().clone(), x.clone())
+        self.steps.append((x, (by_shortcut, by_branch)))
+        return by_branch
+
+
+def _in_order(layers: Iterable[nn.Module]) -> Iterator[nn.Module]:
+    for layer in layers:
+        if isinstance(layer, nn.Sequential) and type(layer) in (nn.Sequential, DenseBlock):
+            yield from _in_order(layer)
+        else:
+            yield layer

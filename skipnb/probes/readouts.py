@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from skipnb.models import Network
+from skipnb.errors import OptionError
+from skipnb.models import Block, Network
+from skipnb.probes.common import require_network
 
 FEATURES = 128  # maps are pooled to about so many numbers, so that every stage gets an equal probe
 RIDGE = 0.01
@@ -19,13 +21,19 @@ def linear_probes(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]
     "own": a probe fitted to that block. "borrowed": the probe of the last block of the same shape.
     Both read the merged stream, before anything that follows the merge, and standardise it.
     """
+    require_network(model, "linear_probes")
+    if y.ndim != 1:
+        raise OptionError("linear_probes needs one label an example, not one a token or pixel.")
     model, half, outputs = copy.deepcopy(model).eval(), len(x) // 2, []
     x = model.stem(x)
-    for block in model.body:
-        after, block.after = block.after, None  # type: ignore[assignment]
-        x = block(x)
+    for layer in model.body:
+        after = None
+        if isinstance(layer, Block):
+            after, layer = layer.after, copy.deepcopy(layer)  # the body may use it again
+            layer.after = None
+        x = layer(x)
         outputs.append((x.shape, _features(x, half)))
-        x = after(x) if callable(after) else x
+        x = x if after is None else after(x)
     targets = F.one_hot(y[:half].cpu()).double()
 
     def fitted(features: Tensor) -> Tensor:

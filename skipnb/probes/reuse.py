@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skipnb.errors import OptionError
 from skipnb.models import Network
 from skipnb.models.densenet import DenseBlock
+from skipnb.probes.common import error_of, loss_of
 
 Connection = tuple[int, int, int]  # dense block, source, reader
 
@@ -52,15 +52,14 @@ def cut_connections(
 
         reading.activation.register_forward_hook(silence)
     logits = model(x)
-    error = (logits.argmax(1) != y).float().mean()
-    return {"loss": F.cross_entropy(logits, y).item(), "error": error.item()}
+    return {"loss": loss_of(logits, y).item(), "error": error_of(logits, y)}
 
 
 def _readings(model: Network) -> dict[Connection, _Reading]:
-    parts = [*model.body, model.head]
+    parts = [*model.body, model.head] if isinstance(model, Network) else []
     blocks = [(a, b) for a, b in zip(parts, parts[1:], strict=False) if isinstance(a, DenseBlock)]
     if not blocks:
-        raise OptionError("This probe needs a DenseNet.")
+        raise OptionError("This probe needs a DenseNet: a cifar_densenet or an imagenet_densenet.")
     readings = {}
     for index, (block, follower) in enumerate(blocks):
         edges = [0]

@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from skipnb.probes.common import loss_of
+
 
 @torch.no_grad()
 def loss_surface(model: nn.Module, x: Tensor, y: Tensor, steps: Sequence[float]) -> Tensor:
@@ -22,7 +24,7 @@ def loss_surface(model: nn.Module, x: Tensor, y: Tensor, steps: Sequence[float])
     for alpha, beta in product(steps, steps):
         for weight, (centre, first, second) in zip(weights, planes, strict=True):
             weight.copy_(centre + alpha * first + beta * second)
-        losses.append(F.cross_entropy(model(x), y).item())
+        losses.append(loss_of(model(x), y).item())
     return torch.tensor(losses).view(len(steps), -1)
 
 

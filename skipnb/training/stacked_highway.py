@@ -40,7 +40,7 @@ class StackedHighway(nn.Module):
         return bool(blocks) and all(
             isinstance(block, Block)
             and isinstance(block.merge, Gate)
-            and block.merge.carry is None
+            and block.merge.is_highway
             and type(block.branch.get_submodule("1")) in _ACTIVATIONS
             for block in blocks
         )

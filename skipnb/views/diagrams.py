@@ -2,19 +2,24 @@
 
 import html
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 from torch import nn
 
-from skipnb.models import Block, Concat, Gate, Scale
+from skipnb.errors import OptionError
+from skipnb.models import Add, Block, Concat, Gate, Scale
+from skipnb.models.gated import ConstrainedOpening, Opening
 from skipnb.models.resnet import SubsampleAndPad
 from skipnb.models.scaled import Multiplier
+from skipnb.models.stochastic import ScaledAdd
 from skipnb.models.transformer import Attention
-from skipnb.models.variants import ShortcutGate
+from skipnb.models.unet import Join
 from skipnb.views import theme
 
 _BRANCH, _GATE, _SHORTCUT = 62, 180, 286  # the columns' centres
 _FORK, _STEP = 34, 38
+_LETTERS = 13  # so many fit in a box
+_Merge = TypeVar("_Merge", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -27,24 +32,43 @@ class Diagram:
 
 
 def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagram:
-    """The input at the top, the branch on the left, and the shortcut, in colour, on the right.
+    """A drawing of one block: the branch on the left, and the shortcut, in colour, on the right.
 
-    With `channels`, each convolution says how many it puts out.
+    Args:
+        block: A `Block`, such as `model.body[0]`. A merge whose `forward` is your own is drawn as
+            a box with the name of its class.
+        title: The drawing's heading.
+        channels: Whether each convolution says how many channels it puts out.
+
+    Returns:
+        A panel for `figure` or an `Explorer`. Its `.svg` is the drawing.
     """
+    if not isinstance(block, Block):
+        raise OptionError(
+            f"block_diagram needs one Block, and this is a {type(block).__name__}. A network's "
+            "blocks are in its body: try model.body[0], or model.body[0][0] of a DenseNet."
+        )
+    merge = None if block.shortcut is None else block.merge
     colour, branch = _colour(block), _labels(block.branch, channels)
+    if _acts_as(merge, ScaledAdd):
+        branch.append(f"× {merge.factor:.3g}")
     shortcut = [] if block.shortcut is None else _labels(block.shortcut, channels)
-    y = _FORK + _STEP * (max(len(branch), len(shortcut)) + 1)
-    wires, nodes = [], _boxes(_BRANCH, _FORK, branch, colour if block.shortcut is None else None)
-    if isinstance(block.merge, Gate | ShortcutGate):
-        gate_wires, gate_nodes = _gate(block.merge, y)
-        wires, nodes, y = gate_wires, nodes + gate_nodes, y + _STEP
-    if block.shortcut is None:
+    gate = _gate_labels(merge) if _acts_as(merge, Gate) else []
+    y = _FORK + _STEP * (max(len(branch), len(shortcut), len(gate)) + 1)
+    wires, nodes = [], _boxes(_BRANCH, _FORK, branch, colour if merge is None else None)
+    if _acts_as(merge, Gate):
+        wires, products = _products(merge, y)
+        nodes, y = [*nodes, *_boxes(_GATE, _FORK, gate), *products], y + _STEP
+    if merge is None:
         y -= _STEP
     else:
-        wires.append(_wire(f"M{_BRANCH} {_FORK}H{_SHORTCUT}V{y}H{_BRANCH + 19}", colour, 3))
-        wires.append(_arrow(_BRANCH + 11, y, 90, colour))
-        sign = "‖" if isinstance(block.merge, Concat) else "+"
-        nodes += [*_boxes(_SHORTCUT, _FORK, shortcut, colour), _circle(_BRANCH, y, sign)]
+        sign = _sign(merge)
+        edge = _BRANCH + (11 if sign else 52)  # of the circle or the box
+        wires.append(_wire(f"M{_BRANCH} {_FORK}H{_SHORTCUT}V{y}H{edge + 8}", colour, 3))
+        wires.append(_arrow(edge, y, 90, colour))
+        nodes += _boxes(_SHORTCUT, _FORK, shortcut, colour)
+        name = "no skip" if _acts_as(merge, Join) else type(merge).__name__
+        nodes += [_circle(_BRANCH, y, sign)] if sign else _boxes(_BRANCH, y - _STEP, [name], colour)
     after = [] if block.after is None else _labels(block.after)
     nodes += _boxes(_BRANCH, y, after)
     end = y + _STEP * (len(after) + 1)
@@ -58,26 +82,49 @@ def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagra
     return Diagram(title, svg)
 
 
-def _gate(gate: Gate | ShortcutGate, y: int) -> tuple[list[str], list[str]]:
-    """The gate's column, which feeds a product at height `y` on each side that it acts on."""
-    coupled = getattr(gate, "carry", None) is None
-    wires = [_wire(f"M{_GATE} {_FORK}V{y}H{_SHORTCUT - 18}"), _arrow(_SHORTCUT - 11, y, -90)]
-    labels = [*_labels(gate.transform), "sigmoid"]
-    nodes = _boxes(_GATE, _FORK, labels if coupled else [f"two {label}s" for label in labels])
-    if isinstance(gate, Gate):
-        wires += [_wire(f"M{_GATE} {y}H{_BRANCH + 18}"), _arrow(_BRANCH + 11, y, 90)]
-        nodes += [_circle(_BRANCH, y, "×"), _text((_BRANCH + _GATE) / 2, y - 10, "T", italic=True)]
-    carry = _text((_GATE + _SHORTCUT) / 2, y - 10, "1 − T" if coupled else "C", italic=True)
-    return wires, [*nodes, _circle(_SHORTCUT, y, "×"), carry]
+def _acts_as(merge: object, kind: type[_Merge]) -> TypeGuard[_Merge]:
+    """A subclass counts unless it has a `forward` of its own, which might do anything."""
+    return isinstance(merge, kind) and type(merge).forward is kind.forward
+
+
+def _sign(merge: nn.Module) -> str | None:
+    """What finally joins the two sides, if that is known."""
+    if _acts_as(merge, Join):
+        return {"add": "+", "concat": "‖"}.get(merge.kind)
+    if _acts_as(merge, Concat):
+        return "‖"
+    return "+" if any(_acts_as(merge, kind) for kind in (Add, ScaledAdd, Gate)) else None
+
+
+def _gate_labels(gate: Gate) -> list[str]:
+    labels, ending = _labels(gate.transform), ["sigmoid"] if gate.sigmoid else []
+    if gate.carry is None:
+        return labels + ending
+    alike = _labels(gate.carry) == labels
+    return [f"two {label}s" for label in (labels if alike else ["network"]) + ending]
+
+
+def _products(gate: Gate, y: int) -> tuple[list[str], list[str]]:
+    """The wires and nodes by which a gate multiplies each side that it acts on, at height `y`."""
+    wires, nodes = [], []
+    sides = {
+        "branch": (_BRANCH, 1, "T"),
+        "shortcut": (_SHORTCUT, -1, "1 − T" if gate.carry is None else "C"),
+    }
+    for side, (x, way, factor) in sides.items():
+        if gate.acts_on in (side, "both"):
+            wires += [_wire(f"M{_GATE} {y}H{x + 18 * way}"), _arrow(x + 11 * way, y, 90 * way)]
+            nodes += [_circle(x, y, "×"), _text((x + _GATE) / 2, y - 10, factor, italic=True)]
+    return [_wire(f"M{_GATE} {_FORK}V{y}"), *wires], nodes
 
 
 def _colour(block: Block) -> str:
     if block.shortcut is None:
         return theme.PLAIN
-    if isinstance(block.merge, Gate | ShortcutGate):
+    if isinstance(block.merge, Gate):
         return theme.HIGHWAY
-    if isinstance(block.merge, Concat):
-        return theme.CONCATENATED
+    if _sign(block.merge) != "+":
+        return theme.CONCATENATED if _sign(block.merge) == "‖" else theme.NEUTRAL
     if any(isinstance(part, nn.Dropout) for part in block.shortcut.modules()):
         return theme.NEUTRAL
     scales = any(isinstance(part, Scale) for part in block.shortcut.modules())
@@ -98,6 +145,11 @@ def _labels(module: nn.Module, channels: bool = False) -> list[str]:
             return ["batch norm"]
         case nn.LayerNorm():
             return ["layer norm"]
+        case ConstrainedOpening():
+            floor = f"{module.floor:g} + {1 - module.floor:g} σ"
+            return [*_labels(module.logits), floor]
+        case Opening():
+            return [*_labels(module.logits), "sigmoid"]
         case Multiplier():
             return ["× α"]
         case Scale():
@@ -134,4 +186,6 @@ def _arrow(x: int, y: int, turn: int, colour: str = "currentColor") -> str:
 
 def _text(x: float, y: float, text: str, *, italic: bool = False) -> str:
     style = ' font-style="italic"' if italic else ""
+    if len(text) > _LETTERS:
+        style += ' textLength="98" lengthAdjust="spacingAndGlyphs"'
     return f'<text x="{x}" y="{y}"{style}>{html.escape(text)}</text>'

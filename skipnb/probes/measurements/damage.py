@@ -11,6 +11,8 @@ from torch import Tensor
 
 from skipnb import probes
 from skipnb.models import Network
+from skipnb.probes.common import error_of, has_shortcut
+from skipnb.probes.paths import count_shortcuts
 
 
 def reuse(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
@@ -46,13 +48,13 @@ def lesions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 
     def error(**lesion: Any) -> float:
         damaged = probes.lesioned(model, **lesion)
-        return (torch.cat([damaged(p) for p in x.split(128)]).argmax(1) != y).float().mean().item()
+        return error_of(torch.cat([damaged(part) for part in x.split(128)]), y)
 
     def draws(choices: list[Any], count: int) -> list[list[Any]]:
         return [[choices[i] for i in torch.randperm(len(choices))[:count]] for _ in range(3)]
 
     blocks = range(len(model.body))
-    deletable = [i for i in blocks if i in movable or model.body[i].shortcut is not None]
+    deletable = [i for i in blocks if i in movable or has_shortcut(model.body[i])]
     return {
         "intact": error(),
         "movable": movable,
@@ -64,7 +66,8 @@ def lesions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 
 
 def paths(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
-    norms = probes.path_gradients(model, x, y, range(len(model.body) + 1), samples=min(len(x), 20))
+    lengths = range(count_shortcuts(model) + 1)
+    norms = probes.path_gradients(model, x, y, lengths, samples=min(len(x), 20))
     return {"mean_norm": norms.mean(1).tolist()}
 
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from skipnb import probes
 from skipnb.models import Network
+from skipnb.probes.common import error_of, has_shortcut
 from skipnb.probes.statistics import with_fresh_statistics
 
 FOR_STATISTICS, FOR_ONE, FOR_A_DRAW = 256, 2048, 512  # images; the first are never scored
@@ -37,7 +38,7 @@ def deletions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 
     groups = probes.movable_blocks(model, x)
     movable = {index for group in groups for index in group}
-    residual = [getattr(block, "shortcut", None) is not None for block in model.body]
+    residual = [has_shortcut(block) for block in model.body]
     measured: dict[str, Any] = {
         "intact": errors(FOR_ONE),
         "single": [
@@ -69,4 +70,4 @@ def _draw(pool: list[Any], count: int) -> list[Any]:
 
 
 def _error(model: nn.Module, x: Tensor, y: Tensor) -> float:
-    return (torch.cat([model(part) for part in x.split(128)]).argmax(1) != y).float().mean().item()
+    return error_of(torch.cat([model(part) for part in x.split(128)]), y)

@@ -13,18 +13,30 @@ from skipnb.errors import OptionError
 from skipnb.models import Network
 from skipnb.models.hyper import Mix
 from skipnb.models.linearised import Linearised
+from skipnb.probes.common import error_of, require_network
+
+GATED_IMAGES = 256  # a convolutional network has a gate for every pixel of every channel
 
 
+@torch.no_grad()
 def gates(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    if x.ndim == 4:
+        x, y = x[:GATED_IMAGES], y[:GATED_IMAGES]
     activity = probes.gate_activity(model, x)
     lesions = probes.lesion_losses(model, x, y)
     return {
-        "mean_bias": activity["bias"].mean(1).tolist(),
-        "mean_gate": activity["gate"].mean((1, 2)).tolist(),
+        "mean_bias": _means(activity["bias"]),
+        "mean_gate": _means(activity["gate"]),
         "lesion_loss": lesions["loss"],
         "lesion_error": lesions["error"],
-        "intact_error": (model.head(activity["output"][-1]).argmax(1) != y).float().mean().item(),
+        "intact_error": error_of(copy.deepcopy(model).eval()(x), y),
     }
+
+
+def _means(layers: Tensor | list[Tensor]) -> list[float]:
+    if isinstance(layers, Tensor):
+        return layers.mean(tuple(range(1, layers.ndim))).tolist()
+    return [layer.mean().item() for layer in layers]
 
 
 def responses(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
@@ -34,8 +46,11 @@ def responses(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 @torch.no_grad()
 def pooled(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     """What reaches the pooling, in training mode: stale running statistics are another fault."""
+    require_network(model, "The measurement 'pooled'")
     model = copy.deepcopy(model).train()
     maps = model.body(model.stem(x))
+    if maps.ndim != 4:
+        raise OptionError("The measurement 'pooled' needs a convolutional network.")
     if not maps.isfinite().all():
         return {"dead": math.nan, "zeros": math.nan}
     silent = maps.amax((0, 2, 3)) == 0
@@ -52,6 +67,7 @@ def slopes(model: Linearised, x: Tensor, y: Tensor) -> dict[str, Any]:
 @torch.no_grad()
 def gain(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     """The largest absolute row sum of the product of the shortcuts' matrices so far."""
+    require_network(model, "The measurement 'gain'")
     shortcuts = [getattr(block, "shortcut", None) for block in model.body]
     matrices = [shortcut.matrix() for shortcut in shortcuts if isinstance(shortcut, Mix)]
     products = accumulate(matrices, lambda product, matrix: matrix @ product)

@@ -10,6 +10,7 @@ from torch import Tensor
 from skipnb.datasets import Data, load
 from skipnb.errors import OptionError
 from skipnb.models import Network
+from skipnb.probes.common import require_network
 from skipnb.probes.statistics import with_fresh_statistics
 
 LABELS = (256, 1024, 4096)
@@ -39,6 +40,7 @@ def transfer(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 
 @torch.no_grad()
 def trial(model: Network, x: Tensor, y: Tensor) -> None:
+    require_network(model, "The measurement 'transfer'")
     if x.ndim != 4:
         raise OptionError("The measurement 'transfer' needs a network that reads images.")
     _stage_ends(model, x)
