@@ -6,7 +6,7 @@ from pathlib import Path
 from authoring import facts, ledger, mirror, notebooks, prose
 from skipnb.errors import SkipnbError
 from skipnb.files import BOOK, BOOK_RECORDS, write_atomically
-from skipnb.training.store import pack
+from skipnb.training.sweeps.store import pack
 
 
 def update(path: Path, content: bytes) -> None:

@@ -14,7 +14,7 @@ from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.experiments.own_data import classifies_images, moved
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.training import Config, Records, sweep
-from skipnb.training.store import SCALES, Store
+from skipnb.training.sweeps.store import SCALES, Store
 
 LONG = ("reference", "paper")
 Source = OwnImages | Path | str | None

@@ -10,7 +10,7 @@ from skipnb.experiments.experiment import Experiment
 from skipnb.files import BOOK_RECORDS
 from skipnb.progress import progress_bar
 from skipnb.training import Record
-from skipnb.training.jobs import plan_jobs
+from skipnb.training.sweeps.jobs import plan_jobs
 from skipnb.training.runs import count_epochs
 
 # Another processor rounds differently, and training magnifies the difference.

@@ -12,9 +12,9 @@ from skipnb.models.segmenter import Segmenter
 from skipnb.models.transfer import Detector
 from skipnb.training import penalties
 from skipnb.training.config import Config, seeded
-from skipnb.training.devices import cpu_threads
+from skipnb.training.fast.devices import cpu_threads
 from skipnb.probes.measurements import MEASUREMENTS
-from skipnb.training.tile_task import checked
+from skipnb.tasks.masks import checked
 
 
 def check(config: Config) -> None:

@@ -13,15 +13,17 @@ from skipnb.models import Network
 from skipnb.models.segmenter import Segmenter
 from skipnb.models.transfer import Detector
 from skipnb.progress import progress_bar
-from skipnb.training import graphs, penalties, stacks
-from skipnb.training.box_task import Boxes
+from skipnb.training.fast import graphs
+from skipnb.training.fast import stacks
+from skipnb.training import penalties
+from skipnb.tasks.boxes import Boxes
 from skipnb.training.config import Recipe, seeded
-from skipnb.training.devices import image_layout, pick_device, training_dtype, tuned
-from skipnb.training.imitation import Distillation, Hints
-from skipnb.training.memory import tune_allocator
-from skipnb.training.optimisers import follow_rate, make_optimiser, optimiser_state
-from skipnb.training.tasks import Classification, NextCharacter, Task
-from skipnb.training.tile_task import Tiles
+from skipnb.training.fast.devices import image_layout, pick_device, training_dtype, tuned
+from skipnb.tasks.imitation import Distillation, Hints
+from skipnb.training.fast.memory import tune_allocator
+from skipnb.training.fast.optimisers import follow_rate, make_optimiser, optimiser_state
+from skipnb.tasks.classes import Classification, NextCharacter, Task
+from skipnb.tasks.masks import Tiles
 
 Scores = dict[str, list[float]]
 

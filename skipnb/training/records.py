@@ -12,7 +12,7 @@ import numpy as np
 from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.files import write_atomically
 from skipnb.models import Network
-from skipnb.training import tensor_files
+from skipnb.training.storage import tensor_files
 from skipnb.training.config import Config, to_json
 
 FORMAT = 1

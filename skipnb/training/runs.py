@@ -15,14 +15,15 @@ from skipnb.datasets.microscopy import load_shared_splits
 from skipnb.files import write_atomically
 from skipnb.models import Network
 from skipnb.progress import progress_bar
-from skipnb.training import provenance, tensor_files
+from skipnb.training.storage import provenance
+from skipnb.training.storage import tensor_files
 from skipnb.training.checks import check, inherited
 from skipnb.training.config import Config, seeded
-from skipnb.training.devices import cpu_threads, pick_device, training_dtype
+from skipnb.training.fast.devices import cpu_threads, pick_device, training_dtype
 from skipnb.training.loop import Scores, Trainer, task_for
 from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.training.records import Record, rounded
-from skipnb.training.tile_task import Tiles
+from skipnb.tasks.masks import Tiles
 
 CHECKPOINT_SECONDS = 10.0
 

@@ -15,7 +15,7 @@ import nbformat
 import torch
 from nbclient import NotebookClient
 
-from skipnb.training.devices import cores, describe
+from skipnb.training.fast.devices import cores, describe
 
 ROOT = Path(__file__).resolve().parents[2]
 PREFACE = """# The time each cell takes

@@ -8,7 +8,7 @@ from helpers import mlp, numbers, python, resnet, toy_study
 from skipnb.cli import main
 from skipnb.experiments.recording import missing, record
 from skipnb.training import train
-from skipnb.training.jobs import Job
+from skipnb.training.sweeps.jobs import Job
 
 GRID = [resnet(seed, {"depth": depth}) for depth in (8, 14) for seed in range(3)]
 

@@ -3,7 +3,7 @@ from helpers import ROOT
 
 from skipnb import experiments
 from skipnb.files import BOOK_RECORDS
-from skipnb.training.store import names
+from skipnb.training.sweeps.store import names
 
 EVERY = experiments.EXPERIMENTS.values()
 

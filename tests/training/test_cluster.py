@@ -11,9 +11,10 @@ import pytest
 from helpers import mlp, numbers, resnet, wait_until
 
 from skipnb import SkipnbError
-from skipnb.training import cluster, sweep
-from skipnb.training.jobs import Job
-from skipnb.training.store import Store
+from skipnb.training.sweeps import cluster
+from skipnb.training import sweep
+from skipnb.training.sweeps.jobs import Job
+from skipnb.training.sweeps.store import Store
 
 
 def local_cluster(workers):

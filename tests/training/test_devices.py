@@ -8,7 +8,7 @@ from skipnb import models, probes
 from skipnb.datasets.images import load_shared
 from skipnb.experiments.experiment import SCALES
 from skipnb.experiments.verification import verify
-from skipnb.training.devices import pick_device, training_dtype
+from skipnb.training.fast.devices import pick_device, training_dtype
 
 CUDA = torch.device("cuda")
 CASES = [[resnet()], [resnet(options={"checkpoint": True})], [mlp()], [mlp(), mlp(lr=0.01)]]

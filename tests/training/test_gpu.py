@@ -8,7 +8,7 @@ import torch
 from helpers import convnet, family, language, mlp, resnet, taught, trainer, unet
 
 from skipnb.training import Recipe, sweep, train
-from skipnb.training.jobs import Job
+from skipnb.training.sweeps.jobs import Job
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no Apple GPU")

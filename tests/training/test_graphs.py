@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import resnet, trainer
 
-from skipnb.training import graphs
+from skipnb.training.fast import graphs
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])

@@ -26,7 +26,7 @@ from skipnb.datasets import load
 from skipnb.training import Recipe, fit, sweep, train
 from skipnb.training.checks import check
 from skipnb.training.config import MODELS
-from skipnb.training.tasks import Classification
+from skipnb.tasks.classes import Classification
 
 
 @pytest.mark.parametrize("config", [resnet(weight_decay=0.01, augment=False), mlp(nesterov=True)])

@@ -9,8 +9,8 @@ from helpers import CPU, family, language, mlp, numbers, resnet, taught, trainer
 
 from skipnb.datasets import load
 from skipnb.training import Recipe, Record, train
-from skipnb.training.imitation import Distillation
-from skipnb.training.jobs import Job
+from skipnb.tasks.imitation import Distillation
+from skipnb.training.sweeps.jobs import Job
 
 
 def by_hand(config, optimiser_for, loss_of):

@@ -18,8 +18,8 @@ from loky.backend import get_context
 
 from skipnb.errors import SkipnbError
 from skipnb.files import downloads_folder
-from skipnb.training.jobs import Report
-from skipnb.training.streams import Order, complete_all
+from skipnb.training.sweeps.jobs import Report
+from skipnb.training.sweeps.streams import Order, complete_all
 
 _reports: Any = None  # in a worker, the queue back to its parent
 

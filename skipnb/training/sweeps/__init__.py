@@ -10,15 +10,15 @@ import torch
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import results_folder
 from skipnb.progress import progress_bar
-from skipnb.training import streams
+from skipnb.training.sweeps import streams
 from skipnb.training.config import Config, to_json
-from skipnb.training.devices import PRECISIONS, cores, pick_device
-from skipnb.training.jobs import plan_jobs
+from skipnb.training.fast.devices import PRECISIONS, cores, pick_device
+from skipnb.training.sweeps.jobs import plan_jobs
 from skipnb.training.records import Records
 from skipnb.training.runs import check, count_epochs
-from skipnb.training.store import Store
-from skipnb.training.streams import Order
-from skipnb.training.workers import run_in_workers
+from skipnb.training.sweeps.store import Store
+from skipnb.training.sweeps.streams import Order
+from skipnb.training.sweeps.workers import run_in_workers
 
 
 def sweep(
@@ -48,7 +48,7 @@ def sweep(
     missing = {config for config in configs if not out.find(config)}  # names a damaged record now
     pending = [job for job in plan_jobs(configs, precision) if missing & {*job.configs}]
     if pending and scheduler:
-        from skipnb.training.cluster import run_on_cluster
+        from skipnb.training.sweeps.cluster import run_on_cluster
 
         for job in pending:
             if job.donors(out):  # a worker may not see the folder that they lie in

@@ -7,7 +7,7 @@ from torch import Tensor
 from skipnb.datasets import Images
 from skipnb.errors import OptionError
 from skipnb.models import Network
-from skipnb.training.tasks import Classification
+from skipnb.tasks.classes import Classification
 
 TEMPERATURE = 3.0
 

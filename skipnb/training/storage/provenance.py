@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from skipnb.files import IN_CHECKOUT
-from skipnb.training.devices import describe
+from skipnb.training.fast.devices import describe
 
 
 def environment(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:

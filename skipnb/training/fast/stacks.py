@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from skipnb.training.config import Recipe
-from skipnb.training.stacked_highway import StackedHighway
+from skipnb.training.fast.stacked_highway import StackedHighway
 
 
 class StackedLinear(nn.Module):

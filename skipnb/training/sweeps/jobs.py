@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 
 from skipnb.files import cannot_write, write_atomically
 from skipnb.training.config import Config, Recipe
-from skipnb.training.devices import cpu_threads, pick_device
+from skipnb.training.fast.devices import cpu_threads, pick_device
 from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.training.records import Record
 from skipnb.training.runs import Run
-from skipnb.training.store import Store
+from skipnb.training.sweeps.store import Store
 
 STACKABLE = ("highway_mlp", "plain_mlp", "shortcut_mlp")
 STACK_SIZE = 8

@@ -15,10 +15,10 @@ import torch
 from torch import nn
 
 from skipnb.training.config import Config, seeded
-from skipnb.training.devices import tuned
-from skipnb.training.jobs import Job, Report
+from skipnb.training.fast.devices import tuned
+from skipnb.training.sweeps.jobs import Job, Report
 from skipnb.training.runs import Run
-from skipnb.training.store import Store
+from skipnb.training.sweeps.store import Store
 
 STREAMS = 8
 

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Sequence
 
 from skipnb.errors import SkipnbError
-from skipnb.training.jobs import UNFINISHED, Job
+from skipnb.training.sweeps.jobs import UNFINISHED, Job
 from skipnb.training.records import Record
 from skipnb.training.runs import check
-from skipnb.training.store import Store
+from skipnb.training.sweeps.store import Store
 
 CONNECT_SECONDS = 10
 

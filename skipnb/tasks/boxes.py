@@ -12,7 +12,7 @@ from skipnb.errors import OptionError
 from skipnb.models.transfer import Detector
 from skipnb.segmentation import standardised
 from skipnb.training.config import Recipe
-from skipnb.training.tile_task import Tiles
+from skipnb.tasks.masks import Tiles
 
 
 class Boxes:

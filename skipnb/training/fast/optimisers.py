@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from skipnb.training.config import Recipe
-from skipnb.training.stacks import StackedSGD
+from skipnb.training.fast.stacks import StackedSGD
 
 
 def make_optimiser(
