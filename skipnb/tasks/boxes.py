@@ -4,25 +4,33 @@ from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from skipnb.datasets import Segmentation, Splits
 from skipnb.detection.boxes import targets_of
 from skipnb.errors import OptionError
 from skipnb.models.transfer import Detector
 from skipnb.segmentation import standardised
-from skipnb.training.config import Recipe
+from skipnb.tasks.task import Settings
 from skipnb.tasks.masks import Tiles
 
 
 class Boxes:
-    examples = Tiles.examples
+    examples, targets = Tiles.examples, "boxes"
 
-    def __init__(self, data: Splits, recipe: Recipe, device: torch.device) -> None:
-        if recipe.augment or recipe.elastic or recipe.tile % Detector.stride:
-            raise OptionError("A detector takes no augmentation, and tiles of a multiple of 4.")
+    def __init__(
+        self, data: Splits, model: nn.Module, recipe: Settings, device: torch.device
+    ) -> None:
         self.splits = {name: (part.images, part.masks) for name, part in vars(data).items()}
         self.tiles = {name: _tiles(part, recipe.tile, device) for name, part in vars(data).items()}
+
+    @classmethod
+    def check(cls, data: Splits, model: nn.Module, recipe: Settings) -> tuple[list, list]:
+        if recipe.augment or recipe.elastic or recipe.tile % Detector.stride:
+            raise OptionError("A detector takes no augmentation, and tiles of a multiple of 4.")
+        if next(model.parameters()).shape[1] != data.train.channels:
+            raise OptionError(f"These images need in_channels={data.train.channels}.")
+        return list(data.train.images[:1]), list(data.train.masks[:1])
 
     def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
         shape = self.examples // batch_size, batch_size

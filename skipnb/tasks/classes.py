@@ -1,52 +1,49 @@
-"""A task gives the training loop its batches, loss and metrics."""
+"""Classification: one label an image."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from skipnb.datasets import Images
 from skipnb.errors import OptionError
-
-
-class Task(Protocol):
-    examples: int
-
-    @property
-    def splits(self) -> Mapping[str, tuple[Any, Any]]:
-        """The inputs and targets of "train" and "test"."""
-
-    def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
-        """All of an epoch's random choices, one row a step: a step itself draws nothing."""
-
-    def batch(self, choices: Tensor) -> tuple[Tensor, Tensor]:
-        """Inputs and targets for one row of the plan."""
-
-    def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        """The "loss" and other means over the batch, one value for each member of a stack."""
-
-    def evaluate(self, model: Callable[[Tensor], Tensor], split: str) -> dict[str, Tensor]:
-        """The scores on all of "train" or "test"."""
+from skipnb.tasks.task import Settings, logits_of
 
 
 class Classification:
     """The whole data set lives on the device, and is augmented there a batch at a time."""
 
-    def __init__(self, images: Images, device: torch.device, *, augment: bool = False) -> None:
+    targets = "labels"
+
+    def __init__(
+        self, data: Images, model: nn.Module, recipe: Settings, device: torch.device
+    ) -> None:
         self.splits = {
-            "train": (images.train_x.to(device), images.train_y.to(device)),
-            "test": (images.test_x.to(device), images.test_y.to(device)),
+            "train": (data.train_x.to(device), data.train_y.to(device)),
+            "test": (data.test_x.to(device), data.test_y.to(device)),
         }
-        x, _ = self.splits["train"]
-        self.examples = len(x)
-        if augment and x.ndim != 4:
+        x, _ = self.splits["train"]  # (N, C, H, W), or flat rows
+        self.examples, self.shift, self.padded = len(x), 0, None
+        if recipe.augment:
+            self.shift = x.shape[-1] // 8
+            self.padded = F.pad(x, [self.shift] * 4).permute(0, 2, 3, 1).contiguous()
+
+    @classmethod
+    def check(cls, data: Images, model: nn.Module, recipe: Settings) -> tuple[Tensor, Tensor]:
+        x, y = data.train_x[:2].to(next(model.parameters()).device), data.train_y[:2]
+        if recipe.augment and x.ndim != 4:
             raise OptionError("Augmentation needs images, not flat rows: use Data(flat=False).")
-        self.shift = x.shape[-1] // 8 if augment else 0
-        self.padded = (
-            F.pad(x, [self.shift] * 4).permute(0, 2, 3, 1).contiguous() if augment else None
-        )
+        logits = _tried(model, x)
+        if not isinstance(logits, Tensor) or logits.shape[:-1] != y.shape:
+            got = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+            raise OptionError(
+                f"For labels of shape {tuple(y.shape)} the model must return a row of logits each: "
+                f'as a tensor, under the name "logits", or first in a tuple. It returned {got}.'
+            )
+        if logits.shape[-1] < (classes := int(max(data.train_y.max(), data.test_y.max())) + 1):
+            raise OptionError(f"The data has {classes} classes; num_classes is {logits.shape[-1]}.")
+        return x, y
 
     def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
         order = torch.randperm(self.examples, generator=generator)
@@ -82,15 +79,19 @@ class Classification:
         return self.score(torch.cat([model(part) for part in x.split(size)], -2), y)
 
 
-class NextCharacter(Classification):
-    """Every position of a window is an example. The loss is in nats a character."""
+@torch.no_grad()
+def probabilities(model: nn.Module, x: Tensor) -> Tensor:
+    """(N, classes), from a classifier in evaluation mode."""
+    return torch.cat([logits_of(model(part)).softmax(1) for part in x.split(128)])
 
-    def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        return super().score(outputs.flatten(0, 1), targets.flatten())
 
-    @torch.no_grad()
-    def evaluate(self, model: Callable[[Tensor], Tensor], split: str) -> dict[str, Tensor]:
-        x, y = self.splits[split]
-        parts = zip(x.split(128), y.split(128), strict=True)
-        scores = [(len(part) / len(x), self.score(model(part), own)) for part, own in parts]
-        return {n: torch.stack([share * s[n] for share, s in scores]).sum(0) for n in scores[0][1]}
+@torch.no_grad()
+def _tried(model: nn.Module, x: Tensor) -> object:
+    try:
+        return logits_of(model(x.clone()))
+    except (IndexError, RuntimeError, ValueError) as error:
+        raise OptionError(
+            f"The model cannot take inputs of shape {tuple(x.shape[1:])}: {error}. Fully connected "
+            "networks need Data(flat=True) at full size; convolutional ones need the right "
+            "in_channels; language models need text, and a vocabulary of len(alphabet())."
+        ) from error

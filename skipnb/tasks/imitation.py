@@ -2,25 +2,29 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
-from skipnb.datasets import Images
 from skipnb.errors import OptionError
 from skipnb.models import Network
 from skipnb.tasks.classes import Classification
+from skipnb.tasks.task import logits_of
 
 TEMPERATURE = 3.0
 
 
-class Hints(Classification):
+class Imitation(Classification):
+    def learn_from(self, teacher: nn.Module) -> None:
+        raise NotImplementedError
+
+
+class Hints(Imitation):
     """The targets are the teacher's last hidden layer. The error is the share left unexplained."""
 
-    def __init__(self, images: Images, teacher: Network, device: torch.device) -> None:
-        super().__init__(images, device)
-        with torch.no_grad():
-            self.splits = {
-                n: (x, teacher.body(teacher.stem(x))) for n, (x, _) in self.splits.items()
-            }
+    @torch.no_grad()
+    def learn_from(self, teacher: nn.Module) -> None:
+        if not isinstance(teacher, Network):
+            raise OptionError("Hints need a teacher that is a Network(stem, body, head).")
+        self.splits = {n: (x, teacher.body(teacher.stem(x))) for n, (x, _) in self.splits.items()}
 
     def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         if outputs.shape != targets.shape:
@@ -31,13 +35,12 @@ class Hints(Classification):
         return {"loss": loss, "error": (loss / targets.var(0).mean()).clamp(max=1)}
 
 
-class Distillation(Classification):
+class Distillation(Imitation):
     """Training adds the divergence from the teacher's softened answers; evaluation does not."""
 
-    def __init__(self, images: Images, teacher: Network, device: torch.device) -> None:
-        super().__init__(images, device)
-        with torch.no_grad():
-            self.answers = (teacher(self.splits["train"][0]) / TEMPERATURE).softmax(1)
+    @torch.no_grad()
+    def learn_from(self, teacher: nn.Module) -> None:
+        self.answers = (logits_of(teacher(self.splits["train"][0])) / TEMPERATURE).softmax(1)
 
     def batch(self, choices: Tensor) -> tuple[Tensor, Tensor]:
         x, y = super().batch(choices)

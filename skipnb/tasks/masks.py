@@ -11,18 +11,19 @@ from skipnb.errors import OptionError
 from skipnb.models.segmenter import Segmenter
 from skipnb.segmentation import displacement, predict, standardised, weight_map
 from skipnb.segmentation.deformation import mirrored
-from skipnb.training.config import Recipe
+from skipnb.tasks.task import Settings
 
 
 class Tiles:
     """Images of any sizes lie end to end on the device, and one gather cuts a batch from them."""
 
     examples = 1024  # an epoch's tiles
+    targets = "masks"
 
     def __init__(
-        self, data: Splits, model: nn.Module, recipe: Recipe, device: torch.device
+        self, data: Splits, model: nn.Module, recipe: Settings, device: torch.device
     ) -> None:
-        self.model, self.recipe, train = checked(model, data), recipe, data.train
+        self.model, self.recipe, train = _checked(model, data), recipe, data.train
         self.splits = {name: (part.images, part.masks) for name, part in vars(data).items()}
         self.margin = 0 if self.model.padded else self.model.context
         self.side = self.model.output_side(recipe.tile) + 2 * self.margin
@@ -35,6 +36,11 @@ class Tiles:
         self.weights = torch.cat([weight.flatten() for weight in weights]).to(device)
         self.classes = torch.cat([mask.flatten() for mask in train.masks]).to(device)
         self.pixels = torch.cat([standardised(i).flatten(1).T for i in train.images]).to(device)
+
+    @classmethod
+    def check(cls, data: Splits, model: nn.Module, recipe: Settings) -> tuple[list, list]:
+        _checked(model, data)
+        return [data.train.images[0][:, :8, :8]], [data.train.masks[0][:8, :8]]
 
     def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
         """A tile is an image, a corner, three coin flips and a 3×3 grid of displacements."""
@@ -96,7 +102,7 @@ class Tiles:
         return {"loss": loss / pixels, "error": wrong / pixels}
 
 
-def checked(model: nn.Module, data: Splits) -> Segmenter:
+def _checked(model: nn.Module, data: Splits) -> Segmenter:
     if not isinstance(model, Segmenter):
         raise OptionError("Masks need a network from models.unet or models.window_classifier.")
     train, outputs = data.train, len(list(model.head.parameters())[-1])

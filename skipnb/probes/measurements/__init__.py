@@ -14,18 +14,19 @@ class Measurement:
     examples: int  # the first so many of the split
     every_epoch: bool = False  # before training and after each epoch; otherwise only at the end
     split: str = "train"
+    targets: str = "labels"  # those of the tasks that it applies to
     trial: Callable[[Any, Any, Any], Any] | None = None  # if `take` is slow even on two examples
 
 
 MEASUREMENTS = {
-    "boxes": Measurement(scores.boxes, examples=100, split="test"),
+    "boxes": Measurement(scores.boxes, examples=100, split="test", targets="boxes"),
     "crops": Measurement(scores.crops, examples=5000, split="test"),
     "deletions": Measurement(deletions.deletions, examples=2304, split="test"),
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
     "gain": Measurement(insides.gain, examples=1),
     "gates": Measurement(insides.gates, examples=10_000),
     "lesions": Measurement(damage.lesions, examples=512, split="test"),
-    "masks": Measurement(scores.masks, examples=100, split="test"),
+    "masks": Measurement(scores.masks, examples=100, split="test", targets="masks"),
     "paths": Measurement(damage.paths, examples=32),
     "pooled": Measurement(insides.pooled, examples=256, every_epoch=True),
     "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),

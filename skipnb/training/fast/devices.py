@@ -69,6 +69,18 @@ def describe(device: torch.device) -> str:
 
 
 @contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed the CPU's generator and the device's for a while, then give the reader's state back."""
+    gpu = device.type if device is not None and device.type in ("cuda", "mps") else None
+    with torch.random.fork_rng([device] if gpu else [], device_type=gpu or "cuda"):
+        torch.default_generator.manual_seed(seed)
+        if gpu:
+            with torch.cuda.device(device if gpu == "cuda" else -1):
+                getattr(torch, gpu).manual_seed(seed)
+        yield
+
+
+@contextmanager
 def cpu_threads(count: int | None) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(count or before)
@@ -82,6 +94,8 @@ def cpu_threads(count: int | None) -> Iterator[None]:
 def tuned(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
     """Process-wide switches that pay during training, turned back afterwards."""
     # Vanishing gradients pass through the denormal range, where a CPU is many times slower.
+    flushed = not torch.tensor(torch.finfo().tiny, device="cpu") / 2
+    torch.ones(1 << 17, device="cpu")  # starts the other threads, which would inherit the switch
     torch.set_flush_denormal(True)
     benchmark, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
     precision = without_tf32() if dtype == torch.float32 else nullcontext()
@@ -89,5 +103,5 @@ def tuned(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
         with precision, torch.cuda.device(device if device.type == "cuda" else -1):
             yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushed)
         torch.backends.cudnn.benchmark = benchmark

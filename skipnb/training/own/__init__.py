@@ -1,0 +1,1 @@
+"""What the reader brings: code for a `Config`, or a network to `fit`."""
