@@ -24,6 +24,11 @@ class Segmentation:
 
     def __post_init__(self) -> None:
         for name, image, mask in zip(self.names, self.images, self.masks, strict=True):
+            if not isinstance(image, Tensor) or not isinstance(mask, Tensor):
+                raise OptionError(
+                    f"{name} needs tensors, not {type(image).__name__} and {type(mask).__name__}. "
+                    "Convert arrays with torch.tensor(image).float() and torch.tensor(mask).long()."
+                )
             if image.ndim != 3 or image.shape[1:] != mask.shape or mask.dtype != torch.int64:
                 raise OptionError(
                     f"{name} needs an image of channels × height × width and an int64 mask of "

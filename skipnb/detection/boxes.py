@@ -2,27 +2,37 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from skipnb.errors import OptionError
 from skipnb.models.transfer import Detector
 from skipnb.segmentation import standardised
+from skipnb.segmentation.arrays import MASK, Array, as_array, as_floats
 
 UNIT = 8.0  # pixels: a predicted distance of e⁰
 CANDIDATES = 1500  # the most cells that are considered, in one image
 
 
-def boxes_of(mask: Tensor) -> Tensor:
+def boxes_of(mask: Array) -> Tensor:
     """The box of each connected object. Coordinates are those of the pixels' edges."""
     return _objects(mask)[1]
 
 
-def box_iou(first: Tensor, second: Tensor) -> Tensor:
+def box_iou(first: Array, second: Array) -> Tensor:
     """Intersection over union, with a row for each of `first` and a column for each of `second`."""
+    first, second = as_boxes("first", first), as_boxes("second", second)
     low = torch.maximum(first[:, None, :2], second[:, :2])
     high = torch.minimum(first[:, None, 2:], second[:, 2:])
     shared = (high - low).clamp(min=0).prod(2)
     areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
     return shared / (areas[0][:, None] + areas[1] - shared).clamp(min=1e-9)
+
+
+def as_boxes(name: str, boxes: Array) -> Tensor:
+    """The argument `name` as an N × 4 tensor."""
+    if getattr(boxes, "shape", None) == (0,):  # what np.array makes of an empty list
+        boxes = boxes.reshape(0, 4)
+    return as_floats(name, boxes, ("N", 4))
 
 
 def targets_of(mask: Tensor) -> Tensor:
@@ -39,12 +49,19 @@ def targets_of(mask: Tensor) -> Tensor:
 
 @torch.no_grad()
 def detect(
-    model: Detector, image: Tensor, *, threshold: float = 0.05, overlap: float = 0.3
+    model: Detector, image: Array, *, threshold: float = 0.05, overlap: float = 0.3
 ) -> tuple[Tensor, Tensor]:
     """Boxes and their scores, best first. Of two that `overlap` by more, the weaker is dropped."""
+    x = standardised(image)
+    first = next((layer for layer in model.modules() if isinstance(layer, nn.Conv2d)), None)
+    if first is not None and len(x) != first.in_channels:
+        raise OptionError(
+            f"This network takes images of {first.in_channels} × height × width, "
+            f"not {tuple(x.shape)}."
+        )
     was_training, device = model.training, next(model.parameters()).device
     try:
-        outputs = model.eval()(standardised(image)[None].to(device))[0].cpu()
+        outputs = model.eval()(x[None].to(device))[0].cpu()
     finally:
         model.train(was_training)
     before, beyond = (UNIT * outputs[1:].exp()).permute(1, 2, 0).chunk(2, 2)
@@ -65,9 +82,9 @@ def _centres(height: int, width: int) -> Tensor:
     return torch.stack([columns, rows], 2) * Detector.stride + 0.5
 
 
-def _objects(mask: Tensor) -> tuple[Tensor, Tensor]:
+def _objects(mask: Array) -> tuple[Tensor, Tensor]:
     from scipy.ndimage import find_objects, label
 
-    numbers, _ = label(mask.cpu().numpy() > 0)
+    numbers, _ = label(as_array("mask", mask, MASK) > 0)
     boxes = [[x.start, y.start, x.stop, y.stop] for y, x in find_objects(numbers)]
     return torch.from_numpy(numbers).long(), torch.tensor(boxes).float().view(-1, 4)

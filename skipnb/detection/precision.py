@@ -3,31 +3,38 @@
 from collections.abc import Sequence
 
 import numpy as np
-from torch import Tensor
 
-from skipnb.detection.boxes import box_iou
+from skipnb.detection.boxes import as_boxes, box_iou
 from skipnb.errors import OptionError
+from skipnb.segmentation.arrays import Array, as_array
 
 
 def average_precision(
-    found: Sequence[tuple[Tensor, Tensor]], truths: Sequence[Tensor], iou: float = 0.5
+    found: Sequence[tuple[Array, Array]], truths: Sequence[Array], iou: float = 0.5
 ) -> float:
     """`found` has each image's boxes and scores, and `truths` its true boxes."""
+    if len(found) != len(truths) or any(len(pair) != 2 for pair in found):
+        raise OptionError("Give, for each image, (boxes, scores) in found and its boxes in truths.")
+    truths = [as_boxes("Each of truths", true) for true in truths]
+    boxes = [as_boxes("Each image's boxes", own) for own, _ in found]
+    ranks = [  # in float64, since unsigned scores cannot be negated
+        -as_array("Each image's scores", scores, (len(own),)).astype(np.float64)
+        for own, (_, scores) in zip(boxes, found, strict=True)
+    ]
     if not (total := sum(map(len, truths))):
         raise OptionError("Average precision needs at least one true box.")
-    hits = [_matches(*one, true, iou) for one, true in zip(found, truths, strict=True)]
-    scores = np.concatenate([scores.numpy() for _, scores in found])
-    right = np.concatenate(hits)[np.argsort(-scores, kind="stable")].cumsum()
+    hits = [_matches(*image, iou) for image in zip(boxes, ranks, truths, strict=True)]
+    right = np.concatenate(hits)[np.argsort(np.concatenate(ranks), kind="stable")].cumsum()
     precision, recall = right / np.arange(1, len(right) + 1), right / total
     # At each of 101 recalls, the best precision at that recall or beyond; 0 if it is never reached.
     best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
     return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 
 
-def _matches(boxes: Tensor, scores: Tensor, truths: Tensor, iou: float) -> np.ndarray:
+def _matches(boxes: Array, ranks: np.ndarray, truths: Array, iou: float) -> np.ndarray:
     """In order of score, each box claims the free true box that it overlaps most."""
-    overlaps, hits = box_iou(boxes, truths).numpy(), np.zeros(len(boxes), bool)
-    for index in np.argsort(-scores.numpy(), kind="stable") if len(truths) else []:
+    overlaps, hits = as_array("overlaps", box_iou(boxes, truths)), np.zeros(len(boxes), bool)
+    for index in np.argsort(ranks, kind="stable") if len(truths) else []:
         if overlaps[index, best := overlaps[index].argmax()] >= iou:
             hits[index], overlaps[:, best] = True, -1
     return hits

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from skipnb.errors import OptionError
+from skipnb.segmentation.arrays import MASK, Array, as_array
 
 
-def weight_map(mask: Tensor, *, w0: float = 10, sigma: float = 5, balance: bool = True) -> Tensor:
+def weight_map(mask: Array, *, w0: float = 10, sigma: float = 5, balance: bool = True) -> Tensor:
     """w_c + w0·exp(−(d₁ + d₂)² / 2σ²). The second term applies to the background only.
 
     d₁ and d₂ are the distances to the two nearest objects, the connected parts of `mask > 0`. With
@@ -19,7 +20,10 @@ def weight_map(mask: Tensor, *, w0: float = 10, sigma: float = 5, balance: bool 
 
     if not sigma > 0:
         raise OptionError(f"sigma must be above 0, not {sigma!r}.")
-    classes = mask.cpu().numpy().astype(np.int64)
+    values = as_array("mask", mask, MASK if w0 else None)  # only the borders need a plane
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise OptionError("mask must hold class numbers, 0 or more.")
+    classes = values.astype(np.int64)
     counts = np.bincount(classes.ravel())
     weights = classes.size / (np.count_nonzero(counts) * counts[classes])
     weights = weights if balance else np.ones(classes.shape)

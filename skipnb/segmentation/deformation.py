@@ -4,10 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from skipnb.segmentation.arrays import Array, as_floats
 
-def displacement(coarse: Tensor, side: int) -> Tensor:
+
+def displacement(coarse: Array, side: int) -> Tensor:
     """A smooth N × 2 × side × side field of (row, column) shifts through those of a coarse grid."""
-    return F.interpolate(coarse, (side, side), mode="bicubic", align_corners=True)
+    shifts = as_floats("coarse", coarse, ("N", "directions", "rows", "columns"))
+    return F.interpolate(shifts, (side, side), mode="bicubic", align_corners=True)
 
 
 def mirrored(index: Tensor, length: Tensor | int) -> Tensor:

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from skipnb.errors import OptionError
+from skipnb.segmentation.arrays import Array, as_array
 
 
-def mask_scores(predicted: Tensor, true: Tensor) -> dict[str, float]:
+def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
     """The manual defines each score. All are finite, also for empty masks."""
     from scipy.ndimage import label
 
-    guess, truth = predicted.cpu().numpy(), true.cpu().numpy()
+    guess, truth = as_array("predicted", predicted), as_array("true", true)
     if guess.shape != truth.shape or guess.ndim != 2:
         raise OptionError(f"Give two masks of height × width, not {guess.shape} and {truth.shape}.")
     (found, found_count), (objects, count) = label(guess > 0), label(truth > 0)

@@ -10,26 +10,25 @@ from torch import Tensor, nn
 
 from skipnb.errors import OptionError, require_counts
 from skipnb.models.segmenter import Segmenter
+from skipnb.segmentation.arrays import IMAGE, Array, as_array, as_floats
 from skipnb.segmentation.deformation import mirrored
 
 TILE = 256
 
 
-def standardised(image: Tensor) -> Tensor:
+def standardised(image: Array) -> Tensor:
     """Mean 0 and variance 1: what a network is given, so that exposure and bit depth drop out."""
-    mean, spread = _moments(image.cpu().numpy())
-    return (image.float() - mean) / spread
+    mean, spread = _moments(as_array("image", image, IMAGE))
+    return (as_floats("image", image, IMAGE).float() - mean) / spread
 
 
-def predict(
-    model: Segmenter, image: Tensor, *, tile: int = TILE, rotations: bool = False
-) -> Tensor:
+def predict(model: Segmenter, image: Array, *, tile: int = TILE, rotations: bool = False) -> Tensor:
     """Class probabilities, classes × height × width, for an image of channels × height × width.
 
     The result does not depend on `tile`, which only bounds the memory. `rotations` averages over
     the four quarter turns.
     """
-    pixels, whole = image.detach().cpu().numpy(), None
+    pixels, whole = as_array("image", image), None
     for place, part in answers(model, pixels, tile, rotations):
         whole = part.new_empty(len(part), *pixels.shape[1:]) if whole is None else whole
         whole[:, place[0], place[1]] = part
