@@ -1,9 +1,9 @@
-"""Pack new records, then bring up to date all that is derived from records or from other pages."""
+"""Pack new records, then bring up to date all that is derived from records, code or other pages."""
 
 import sys
 from pathlib import Path
 
-from authoring import facts, ledger, mirror, notebooks, prose
+from authoring import api, facts, ledger, mirror, notebooks, prose
 from skipnb.errors import SkipnbError
 from skipnb.files import BOOK, BOOK_RECORDS, write_atomically
 from skipnb.training.store import pack
@@ -22,7 +22,8 @@ def sync() -> list[str]:
         if folder.parent.name != "shared":
             pack(folder)
     update(ledger.PAGE, ledger.page().encode())
-    faults = []
+    update(api.PAGE, api.page().encode())
+    faults = [fault for name in api.names() for fault in api.faults(name, api.find(name))]
     for path in prose.pages():
         text = prose.rewritten(path.read_text(encoding="utf-8"), facts.lookup)
         update(path, text.encode())

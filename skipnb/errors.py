@@ -4,7 +4,10 @@ from collections.abc import Collection
 
 
 class SkipnbError(Exception):
-    """Names a cause and the way out. The command line prints it without a traceback."""
+    """A mistake that you can mend. The message names its cause and the way out.
+
+    A bad argument is also a `ValueError`. The command line prints either without a traceback.
+    """
 
 
 class OptionError(SkipnbError, ValueError):

@@ -2,11 +2,13 @@
 
 import ast
 import inspect
-import pkgutil
 import re
 
 import pytest
 from helpers import ROOT
+
+from authoring import api
+from skipnb import models
 
 RELEASED = ROOT / "tests" / "released-names.txt"  # only ever add to it
 PAGES = [
@@ -18,11 +20,7 @@ PAGES = [
 
 
 def exists(name):
-    try:
-        pkgutil.resolve_name(name)
-    except (ImportError, AttributeError):
-        return False
-    return True
+    return api.find(name) is not None
 
 
 def names_used(text, code):
@@ -34,11 +32,7 @@ def names_used(text, code):
             full |= {
                 alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names
             }
-    modules = [
-        name
-        for name in full
-        if exists(full[name]) and inspect.ismodule(pkgutil.resolve_name(full[name]))
-    ]
+    modules = [name for name in full if inspect.ismodule(api.find(full[name]))]
     dotted = re.findall(rf"(?<![\w./-])({'|'.join(modules)})\.(?!md\b|py\b)(\w+)", text)
     return {*full.values(), *(f"{full[module]}.{name}" for module, name in dotted)}
 
@@ -62,6 +56,14 @@ def test_released_names_and_their_arguments_are_still_there():
         name, *arguments = line.split()
         assert exists(name), name
         if arguments:
-            now = list(inspect.signature(pkgutil.resolve_name(name)).parameters)
+            now = list(inspect.signature(api.find(name)).parameters)
             by_position = arguments[: [*arguments, "*"].index("*")]
             assert now[: len(by_position)] == by_position and {*arguments} - {"*"} <= {*now}, name
+
+
+def test_released_methods_of_networks_are_still_there():
+    """Their classes are private, so they have no line in the list."""
+    assert callable(models.window_classifier(width=1).window_by_window)
+    linearised = models.linearised_resnet(8, width=2)
+    assert callable(linearised.napl)
+    assert all(hasattr(layer, "linear") for layer in linearised.layers())

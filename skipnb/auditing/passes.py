@@ -26,10 +26,22 @@ def audit(
     metric: Callable[[Any], Any] | None = None,
     **keyword_inputs: Any,
 ) -> Report:
-    """Find and measure the skips of `model(*inputs, **keyword_inputs)`, in its present mode.
+    """Find and measure the skip connections of any model, in its present mode.
 
-    `cuts` costs two more forward passes a skip. They report the output's relative change, or the
-    change in `metric(output)`. The model, the inputs and the random state are left as they were.
+    The model, the inputs and the random state are left as they were.
+
+    Args:
+        model: Any `nn.Module`. It is called as `model(*inputs, **keyword_inputs)`.
+        *inputs: An example to run, as tensors.
+        cuts: Whether to measure what removing each branch and each shortcut does. That costs two
+            more forward passes a skip.
+        metric: Maps the output to one number, whose change the cuts then report. Without it, they
+            report the output's relative change.
+        **keyword_inputs: The model's inputs that go by name.
+
+    Returns:
+        A report: a figure and a table in a notebook, and text elsewhere. It has `.skips`,
+        `.metric`, `.charts()` and `.to_dict()`.
     """
     require_traceable(model)
     given = inputs, keyword_inputs

@@ -132,6 +132,7 @@ class Report:
         ]
 
     def charts(self) -> list[Any]:
+        """The figure's panels: sizes, gradients, and any gates and cuts."""
         from skipnb.views import Chart, theme
 
         def chart(title: str, y: str, lines: dict[str, str], **options: Any) -> Chart:

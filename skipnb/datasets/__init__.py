@@ -1,4 +1,4 @@
-"""Real images: the samples that ship with the book, full sets on request, and the reader's own."""
+"""The samples that ship with the book, full data sets on request, and the reader's own images."""
 
 from skipnb.datasets.fetch import download
 from skipnb.datasets.images import Data, Images, load

@@ -15,9 +15,14 @@ from skipnb.progress import progress_bar
 
 
 def download(name: str, *, mirror: str | None = None) -> Path:
-    """Fetch the set unless a sound copy is there, and return its folder.
+    """Fetch a full data set, unless a sound copy is already there.
 
-    `mirror` is an address that serves the same archives as the official one.
+    Args:
+        name: "mnist", "fashion-mnist", "cifar10", "isbi2012" or "dsb2018".
+        mirror: An address that serves the same archives as the official one.
+
+    Returns:
+        The set's folder.
     """
     source, folder = _source(name), _folder(name)
     if not source.unsound_files(folder):

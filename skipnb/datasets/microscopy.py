@@ -15,7 +15,15 @@ from skipnb.files import SAMPLES
 
 
 def load_splits(data: Data | str) -> Splits:
-    """The training and test parts of a segmentation set: your own copy."""
+    """Load a data set that has masks.
+
+    Args:
+        data: A `Data`, or just its name: "nuclei-sample", "isbi2012" or "dsb2018".
+
+    Returns:
+        `Splits` of your own: changing them affects no later run. Class 1 is a cell or nucleus, and
+        class 0 lies between them.
+    """
     return load_shared_splits.__wrapped__(Data(data) if isinstance(data, str) else data)
 
 

@@ -31,7 +31,16 @@ def pictures_in(folder: Path | str) -> dict[str, Path]:
 
 
 def read_image(path: Path | str) -> Tensor:
-    """Channels × height × width, from 0 for black to 1 for white. Grey has one channel."""
+    """Read one picture file.
+
+    Args:
+        path: A PNG, JPEG, TIFF, BMP, GIF or WebP file. The shipped pictures are in the folder
+            `skipnb.files.SAMPLES`.
+
+    Returns:
+        A float tensor (C, H, W), from 0 for black to 1 for white. C is 1 for grey and 3 for colour.
+        A file of floating-point pixels keeps its values.
+    """
     pixels, _ = read_pixels(Path(path))
     white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
     return torch.from_numpy(np.ascontiguousarray(pixels, np.float32) / np.float32(white))

@@ -15,7 +15,14 @@ from skipnb.errors import OptionError, SkipnbError
 
 @dataclass(frozen=True, repr=False)
 class Segmentation:
-    """Each image is channels × height × width, and its mask height × width. Sizes may differ."""
+    """Images with a class for every pixel. Their sizes may differ.
+
+    Args:
+        images: Float tensors (C, H, W).
+        masks: For each image, an int64 tensor (H, W) of class numbers.
+        names: A name for each image.
+        classes: The class that each grey level or colour of the mask files became.
+    """
 
     images: list[Tensor]
     masks: list[Tensor]
@@ -37,16 +44,21 @@ class Segmentation:
 
     @property
     def channels(self) -> int:
+        """The images' channels: 1 for grey, 3 for colour."""
         return len(self.images[0])
 
     @property
     def num_classes(self) -> int:
+        """The number of classes, with the background; at least 2."""
         return max(2, 1 + max(self.classes.values()))
 
     def hold_out(self, share: float = 0.2) -> "Splits":
-        """Keep the last images for testing, or the bottom of the only one.
+        """Split off the last images for testing, or the bottom of the only one.
 
         Neighbours in name order are often near copies, so a random choice would flatter the test.
+
+        Args:
+            share: The fraction to hold out, between 0 and 1.
         """
         if not 0 < share < 1:
             raise OptionError(f"The share to hold out is between 0 and 1, not {share!r}.")
@@ -76,6 +88,13 @@ class Segmentation:
 
 @dataclass(frozen=True)
 class Splits:
+    """The two parts of a data set that has masks. Both must number their classes alike.
+
+    Args:
+        train: The `Segmentation` to train on.
+        test: The `Segmentation` to score on.
+    """
+
     train: Segmentation
     test: Segmentation
 
@@ -95,10 +114,16 @@ class Splits:
 def load_segmentation(
     images_dir: Path | str, masks_dir: Path | str, *, classes: Classes = None
 ) -> Segmentation:
-    """Pair images with masks by file stem. If any image has colour, all get three channels.
+    """Read your images and their masks, paired by file stem.
 
-    `classes` maps the masks' grey levels or (r, g, b) colours to class indices, or is "nonzero".
-    It is needed only where the files are ambiguous.
+    Args:
+        images_dir: The folder of images.
+        masks_dir: The folder of masks.
+        classes: Maps the masks' grey levels or (r, g, b) colours to class numbers, or is "nonzero".
+            It is needed only where the files are ambiguous.
+
+    Returns:
+        A `Segmentation`. If any image has colour, all get three channels.
     """
     image_paths, mask_paths = pictures_in(images_dir), pictures_in(masks_dir)
     if image_paths == mask_paths:

@@ -19,11 +19,19 @@ def _text() -> str:
 
 @cache
 def alphabet() -> str:
-    """The characters of the shipped text. A character's code is its place here."""
+    """The characters of "text-sample", as a string. A character's code is its place in it."""
     return "".join(sorted(set(_text())))
 
 
 def encode(text: str) -> Tensor:
+    """Turn text into the codes that a language model takes.
+
+    Args:
+        text: Any string of characters from `alphabet()`.
+
+    Returns:
+        An int64 tensor with a code for each character.
+    """
     codes = {character: code for code, character in enumerate(alphabet())}
     if unknown := sorted(set(text) - set(codes)):
         raise OptionError(f"The shipped text never uses {unknown}, so they have no code.")

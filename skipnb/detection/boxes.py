@@ -14,12 +14,27 @@ CANDIDATES = 1500  # the most cells that are considered, in one image
 
 
 def boxes_of(mask: Array) -> Tensor:
-    """The box of each connected object. Coordinates are those of the pixels' edges."""
+    """The box round each connected object of a mask.
+
+    Args:
+        mask: Class numbers, (H, W), with 0 for the background.
+
+    Returns:
+        A row for each object, (N, 4). Coordinates are those of the pixels' edges.
+    """
     return _objects(mask)[1]
 
 
 def box_iou(first: Array, second: Array) -> Tensor:
-    """Intersection over union, with a row for each of `first` and a column for each of `second`."""
+    """The overlap of every pair of boxes, as intersection over union.
+
+    Args:
+        first: Boxes, (N, 4).
+        second: Boxes, (M, 4).
+
+    Returns:
+        A matrix (N, M), from 0 to 1.
+    """
     first, second = as_boxes("first", first), as_boxes("second", second)
     low = torch.maximum(first[:, None, :2], second[:, :2])
     high = torch.minimum(first[:, None, 2:], second[:, 2:])
@@ -51,7 +66,17 @@ def targets_of(mask: Tensor) -> Tensor:
 def detect(
     model: Detector, image: Array, *, threshold: float = 0.05, overlap: float = 0.3
 ) -> tuple[Tensor, Tensor]:
-    """Boxes and their scores, best first. Of two that `overlap` by more, the weaker is dropped."""
+    """Find the objects in one image, from at most the 1,500 best places in it.
+
+    Args:
+        model: A trained `models.detector`.
+        image: Pixels on any scale, (C, H, W).
+        threshold: The score, from 0 to 1, that a box must exceed.
+        overlap: Of two boxes whose IoU is above this, the weaker is dropped.
+
+    Returns:
+        Boxes (N, 4) and their scores (N,), best first.
+    """
     x = standardised(image)
     first = next((layer for layer in model.modules() if isinstance(layer, nn.Conv2d)), None)
     if first is not None and len(x) != first.in_channels:

@@ -12,7 +12,13 @@ from skipnb.segmentation.arrays import Array, as_array
 def average_precision(
     found: Sequence[tuple[Array, Array]], truths: Sequence[Array], iou: float = 0.5
 ) -> float:
-    """`found` has each image's boxes and scores, and `truths` its true boxes."""
+    """COCO's average precision for one class, from 0 to 1, with no limit on the number of boxes.
+
+    Args:
+        found: For each image, its boxes (N, 4) and scores (N,), as `detect` gives them.
+        truths: For each image, its true boxes (M, 4).
+        iou: The least overlap at which a box counts as right.
+    """
     if len(found) != len(truths) or any(len(pair) != 2 for pair in found):
         raise OptionError("Give, for each image, (boxes, scores) in found and its boxes in truths.")
     truths = [as_boxes("Each of truths", true) for true in truths]

@@ -52,7 +52,15 @@ class Result:
 
 
 def check(answer: Callable) -> Result:
-    """Check the function that an exercise asks for. It is recognised by its name."""
+    """Check your answer to a coding exercise.
+
+    Args:
+        answer: The function that the exercise asks for. Its name says which exercise it is.
+
+    Returns:
+        A result with a `message` and a `status`: "correct", "not yet" or "not attempted". An error
+        in your function is reported there, not raised.
+    """
     name = getattr(answer, "__name__", repr(answer))
     require_choice("exercise", name, CHECKS)
 

@@ -1,4 +1,14 @@
-"""The book's experiments and claims, one file a chapter."""
+"""The book's experiments and claims, one module a chapter.
+
+`EXPERIMENTS` maps each name to its experiment, and `CLAIMS` lists every `Claim`. The names that
+chapters import from these modules are public too. The constants among them are:
+
+- `tour.DEPTHS` and `tour.GATE_BIASES`: the values of the playground's controls.
+- `unet.ARMS`, `scale.ARMS`, `paths.NETWORKS`, `gates.MERGES`, `rivals.METHODS`, `rivals.GATINGS`
+  and `transfer.BACKBONES`: each arm's name, and the settings that pick out its records.
+- `depth.TARGETS` and `depth.CONTROLLED`: the path lengths (NAPL) that are aimed at, and the one at
+  which the controls are run.
+"""
 
 from typing import Any
 
@@ -43,13 +53,24 @@ CLAIMS = [claim for chapter in _CHAPTERS for claim in chapter.CLAIMS]
 
 
 def get(name: str) -> Experiment:
-    """The experiment that `skipnb list` shows under this name."""
+    """Find one of the book's experiments.
+
+    Args:
+        name: As `skipnb list` shows it.
+
+    Returns:
+        An `Experiment`.
+    """
     require_choice("experiment", name, EXPERIMENTS)
     return EXPERIMENTS[name]
 
 
 def judged(chapter: str) -> list[dict[str, Any]]:
-    """One chapter's lines of the ledger. `chapter` is its file's stem, such as "01-degradation"."""
+    """One chapter's lines of the ledger, each from `Claim.judge`.
+
+    Args:
+        chapter: The stem of the chapter's file, such as "01-degradation".
+    """
     require_choice("chapter", chapter, dict.fromkeys(c.experiment.chapter for c in CLAIMS))
     return [claim.judge() for claim in CLAIMS if claim.experiment.chapter == chapter]
 

@@ -52,7 +52,11 @@ EXPERIMENTS = (BOTTLENECKS,)
 
 
 def ensemble_error(runs: Records) -> float:
-    """The error when the runs' five-scale probabilities are averaged."""
+    """The error when several networks' five-scale probabilities are averaged.
+
+    Args:
+        runs: Records that measured "views".
+    """
     views = [run.measured["views"] for run in runs]
     votes = np.sum([view["percent"] for view in views], axis=0)
     return float(np.mean(votes.argmax(1) != views[0]["labels"]))

@@ -26,7 +26,12 @@ class Diverged(Exception):
 
 @dataclass(frozen=True)
 class Precondition:
-    """What must be true of the records, or the experiment could not have shown the effect."""
+    """What must be true of the records, or the experiment could not have shown the effect.
+
+    Args:
+        statement: The condition in words, for the ledger.
+        met: Takes the experiment's `Records`. If it returns False, the claim is "not testable".
+    """
 
     statement: str
     met: Callable[[Records], bool]
@@ -36,9 +41,24 @@ class Precondition:
 class Claim:
     """Says that `larger` exceeds `smaller` by more than `margin`, on average over seeds.
 
-    `unit` is "error" (a fraction; compared in points) or "ratio" (positive; compared in powers of
-    ten). A negative margin claims that `larger` is not smaller by more than that. Without a margin,
-    a difference surely below `smallest` (points, or a factor) is negligible.
+    Args:
+        id: Its name in the ledger.
+        experiment: The `Experiment` whose records decide it.
+        statement: The claim in words.
+        paper: The paper's own evidence, in words.
+        larger: A label, and a function from the `Records` of one seed to a number.
+        smaller: The same, for the quantity that should be smaller.
+        unit: "error" (a fraction, compared in points) or "ratio" (positive, compared in powers of
+            ten).
+        margin: In points or powers of ten. A negative one claims that `larger` is not smaller by
+            more than that.
+        smallest: Without a margin, a difference surely below this is negligible. By default one
+            point, or for a ratio a factor of 1.02.
+        precondition: A `Precondition` that the records must meet.
+        kind: "replication" of a paper's claim, or a "question" of our own.
+        scales: The scales whose grids hold its arms.
+        given: Another experiment, whose records both functions get as a second argument.
+        note: What might explain the book's own result, written after the runs.
     """
 
     id: str
@@ -49,12 +69,12 @@ class Claim:
     smaller: tuple[str, Quantity]
     unit: str = "error"
     margin: float = 0.0
-    smallest: float | None = None  # by default one point, or a factor of 1.02
+    smallest: float | None = None
     precondition: Precondition | None = None
-    kind: str = "replication"  # of a paper's claim; or a "question" of our own
-    scales: tuple[str, ...] = ("laptop", "reference", "paper")  # whose grids hold its arms
-    given: Experiment | None = None  # another study, whose records its quantities also read
-    note: str = ""  # what might explain the book's own result; written after the runs
+    kind: str = "replication"
+    scales: tuple[str, ...] = ("laptop", "reference", "paper")
+    given: Experiment | None = None
+    note: str = ""
 
     def __post_init__(self) -> None:
         require_choice("unit", self.unit, _SMALLEST)
@@ -63,7 +83,15 @@ class Claim:
             raise OptionError("smallest is a number of points, or for a ratio a factor above 1.")
 
     def judge(self, root: Path | str = BOOK_RECORDS) -> dict[str, Any]:
-        """This claim's line of the ledger, from the book's records or a results folder's."""
+        """Decide the claim from stored records. It never trains.
+
+        Args:
+            root: A results folder. By default, the book's own records.
+
+        Returns:
+            Its line of the ledger, as a dictionary. The "verdict" is "holds", "reversed",
+            "negligible", "inconclusive", "not testable" or "not run".
+        """
         line = {"id": self.id, "chapter": self.experiment.chapter, "kind": self.kind}
         line |= {"statement": self.statement, "paper": self.paper}
         needs = {"precondition": self.precondition and self.precondition.statement}

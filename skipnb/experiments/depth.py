@@ -104,6 +104,11 @@ EXPERIMENTS = (REPVGG, LINEARISATION, SWEEP)
 
 
 def final_napl(run: Record) -> float:
+    """The normalised average path length (NAPL) at the end of training.
+
+    Args:
+        run: A record that measured "slopes".
+    """
     return run.measured["slopes"][-1]["napl"]
 
 

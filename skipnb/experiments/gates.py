@@ -116,7 +116,15 @@ EXPERIMENTS = (VARIANTS, BIAS_FIT, BIAS_TEST, SPARSE)
 
 
 def highest_biases(runs: Records) -> np.ndarray:
-    """Seeds × depths: where the loss, as the bias rises, reaches 1.25 times the seed's best."""
+    """The highest gate bias that still trains well, for each seed and depth.
+
+    Args:
+        runs: Records of every gate bias in the study, at each depth.
+
+    Returns:
+        An array (seeds, depths): where the training loss, as the bias rises, reaches 1.25 times the
+        seed's best.
+    """
 
     def crossing(own: Records, depth: int) -> float:
         rising = [own.where(depth=depth, gate_bias=bias)[0].score("train_loss") for bias in BIASES]
@@ -129,7 +137,11 @@ def highest_biases(runs: Records) -> np.ndarray:
 
 
 def bias_constant(runs: Records) -> float:
-    """The largest c for which c − ln L is, at every depth, at or below the highest good bias."""
+    """The largest c for which c − ln L is, at every depth L, at or below the highest good bias.
+
+    Args:
+        runs: As for `highest_biases`.
+    """
     return float((highest_biases(runs).mean(0) + np.log(runs.values("depth"))).min())
 
 

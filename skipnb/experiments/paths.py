@@ -57,7 +57,15 @@ EXPERIMENTS = (PATHS,)
 
 
 def gradient_shares(run: Record) -> np.ndarray:
-    """By path length: the number of paths times their mean gradient norm, as shares of the sum."""
+    """The share of the gradient that the paths of each length carry (Veit et al., 2016).
+
+    Args:
+        run: A record that measured "paths".
+
+    Returns:
+        For each length from 0, the number of paths times their mean gradient norm, over the sum for
+        all lengths.
+    """
     norms = run.measured["paths"]["mean_norm"]
     totals = np.array([math.comb(len(norms) - 1, k) * norm for k, norm in enumerate(norms)])
     return totals / totals.sum()

@@ -153,12 +153,20 @@ EXPERIMENTS = (REMEDIES, INCEPTION, HIGHWAY, THOUSAND, TEN_THOUSAND, SURFACES)
 
 
 def dead_share(run: Record) -> float:
-    """Of the channels that reach the pooling. A diverged network counts as wholly dead."""
+    """The share of the channels that are dead at the last pooling; 1 if the run diverged.
+
+    Args:
+        run: A record that measured "pooled".
+    """
     return 1.0 if run.diverged else run.measured["pooled"][-1]["dead"]
 
 
 def rough_share(run: Record) -> float:
-    """Of the slice's rows and columns, those with a peak. Along a convex loss, no line has one."""
+    """The share of a loss surface's rows and columns that have a peak. A convex loss has none.
+
+    Args:
+        run: A record that measured "surface".
+    """
     loss = np.array(run.measured["surface"]["loss"])
     rises = np.diff(np.concatenate([loss, loss.T]))
     return float(((rises[:, :-1] > 0) & (rises[:, 1:] < 0)).any(1).mean())

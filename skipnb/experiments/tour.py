@@ -13,7 +13,14 @@ GATE_BIASES = (-8, -6, -4, -2, 0, 2)
 
 
 def playground(depth: int, shortcut: str, gate_bias: float = -2, *, seed: int = 0) -> Config:
-    """The run behind one state of the tour's controls."""
+    """The `Config` behind one state of the tour's controls.
+
+    Args:
+        depth: The number of hidden layers.
+        shortcut: As for `models.shortcut_mlp`.
+        gate_bias: The gates' first bias. Only the "gated" shortcut uses it.
+        seed: The run's seed.
+    """
     options: dict = {"depth": depth, "shortcut": shortcut}
     if shortcut == "gated":
         options["gate_bias"] = gate_bias

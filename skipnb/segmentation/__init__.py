@@ -1,4 +1,7 @@
-"""The U-Net paper's method around its network, and the scores of a mask."""
+"""The U-Net paper's method around its network (Ronneberger et al., 2015), and a mask's scores.
+
+Images and masks may be tensors or NumPy arrays.
+"""
 
 from skipnb.segmentation.borders import weight_map
 from skipnb.segmentation.deformation import displacement

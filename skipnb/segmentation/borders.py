@@ -11,10 +11,20 @@ from skipnb.segmentation.arrays import MASK, Array, as_array
 
 
 def weight_map(mask: Array, *, w0: float = 10, sigma: float = 5, balance: bool = True) -> Tensor:
-    """w_c + w0·exp(−(d₁ + d₂)² / 2σ²). The second term applies to the background only.
+    """Loss weights that stress the gaps between objects (Ronneberger et al., 2015, equation 2).
 
-    d₁ and d₂ are the distances to the two nearest objects, the connected parts of `mask > 0`. With
-    `balance`, w_c gives each class the same total weight; without, it is 1.
+    A pixel weighs w_c + w0·exp(−(d₁ + d₂)² / 2σ²), where d₁ and d₂ are its distances to the two
+    nearest objects, the connected parts of `mask > 0`. The second term applies to the background
+    only.
+
+    Args:
+        mask: Class numbers, (H, W).
+        w0: The most extra weight that a gap gets.
+        sigma: σ, in pixels: how far the extra weight reaches.
+        balance: Whether w_c gives each class the same total weight. If not, it is 1.
+
+    Returns:
+        A float tensor (H, W).
     """
     from scipy import ndimage
 

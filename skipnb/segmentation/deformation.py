@@ -8,7 +8,15 @@ from skipnb.segmentation.arrays import Array, as_floats
 
 
 def displacement(coarse: Array, side: int) -> Tensor:
-    """A smooth N × 2 × side × side field of (row, column) shifts through those of a coarse grid."""
+    """A smooth field of shifts for elastic deformation (Ronneberger et al., 2015, section 3.1).
+
+    Args:
+        coarse: The (row, column) shifts at the points of a coarse grid, such as (N, 2, 3, 3).
+        side: The side of the tile, in pixels.
+
+    Returns:
+        A shift for every pixel, (N, 2, side, side), by bicubic interpolation.
+    """
     shifts = as_floats("coarse", coarse, ("N", "directions", "rows", "columns"))
     return F.interpolate(shifts, (side, side), mode="bicubic", align_corners=True)
 

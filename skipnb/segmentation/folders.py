@@ -23,9 +23,21 @@ def write_masks(
     overwrite: bool = False,
     progress: bool = True,
 ) -> list[Path]:
-    """Write STEM.png for each picture: 0 and 255 for two classes, and class indices for more.
+    """Predict a mask for every picture in a folder, and save each as STEM.png.
 
-    Memory holds the stored pixels, a byte a pixel for the mask, and one tile's activations.
+    Memory holds one file's stored pixels, a byte a pixel for the mask, and one tile's activations.
+
+    Args:
+        model: A network from `models.unet` or `models.window_classifier`.
+        images_dir: The folder of pictures.
+        out_dir: Another folder, for the masks.
+        tile: As for `predict`.
+        rotations: As for `predict`.
+        overwrite: Whether masks that are already there may be replaced.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The files written. They hold 0 and 255 for two classes, and class numbers for more.
     """
     from PIL import Image
 

@@ -9,7 +9,17 @@ from skipnb.segmentation.arrays import Array, as_array
 
 
 def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
-    """The manual defines each score. All are finite, also for empty masks."""
+    """Score a predicted mask against the true one.
+
+    Args:
+        predicted: Class numbers, (H, W), with 0 for the background.
+        true: The true class numbers, (H, W).
+
+    Returns:
+        A dictionary of "iou", "background_iou", "pixel_error", "rand_error", "objects",
+        "true_objects" and "merged", which the manual's page on segmenting defines. All are finite,
+        also for empty masks.
+    """
     from scipy.ndimage import label
 
     guess, truth = as_array("predicted", predicted), as_array("true", true)

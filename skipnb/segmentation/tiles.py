@@ -17,16 +17,30 @@ TILE = 256
 
 
 def standardised(image: Array) -> Tensor:
-    """Mean 0 and variance 1: what a network is given, so that exposure and bit depth drop out."""
+    """An image at mean 0 and variance 1, as a network gets it. Exposure and bit depth drop out.
+
+    Args:
+        image: Pixels on any scale, (C, H, W).
+
+    Returns:
+        A float32 tensor (C, H, W).
+    """
     mean, spread = _moments(as_array("image", image, IMAGE))
     return (as_floats("image", image, IMAGE).float() - mean) / spread
 
 
 def predict(model: Segmenter, image: Array, *, tile: int = TILE, rotations: bool = False) -> Tensor:
-    """Class probabilities, classes × height × width, for an image of channels × height × width.
+    """Segment an image of any size, by overlapping tiles (Ronneberger et al., 2015, figure 2).
 
-    The result does not depend on `tile`, which only bounds the memory. `rotations` averages over
-    the four quarter turns.
+    Args:
+        model: A network from `models.unet` or `models.window_classifier`.
+        image: Pixels on any scale, (C, H, W).
+        tile: The side of the part that is predicted at once. It bounds the memory, and does not
+            change the result.
+        rotations: Whether to average over the four quarter turns.
+
+    Returns:
+        Class probabilities, (classes, H, W).
     """
     pixels, whole = as_array("image", image), None
     for place, part in answers(model, pixels, tile, rotations):

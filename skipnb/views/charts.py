@@ -18,7 +18,17 @@ Span = tuple[float, float]
 
 
 class Chart:
-    """One panel. `log` names the logarithmic axes ("x", "y" or "xy"). Methods can be chained."""
+    """One plot, as a panel for `figure` or an `Explorer`.
+
+    Its methods return the chart, so they can be chained. Labels take Unicode, not TeX.
+
+    Args:
+        title: The heading.
+        x, y: The axes' labels.
+        log: The logarithmic axes: "x", "y" or "xy".
+        x_range, y_range: An axis's two ends. By default they fit the data.
+        x_ticks: Where to mark the x axis.
+    """
 
     def __init__(
         self,
@@ -51,7 +61,16 @@ class Chart:
         marker: str | None = None,
         width: float = 2.2,
     ) -> Self:
-        """`dash` and `marker` take plotly's names, such as "dot" and "circle"."""
+        """Draw a line.
+
+        Args:
+            x, y: The points' coordinates.
+            name: Its entry in the legend, if any.
+            colour: A CSS colour, such as `theme.RESIDUAL`.
+            dash: A plotly dash style, such as "dot".
+            marker: A plotly symbol for each point, such as "circle".
+            width: In pixels.
+        """
         line = {"color": colour, "dash": dash, "width": width}
         mode = "lines+markers" if marker else "lines"
         return self._add(x, y, name, mode=mode, line=line, marker={"symbol": marker, "size": 7})
@@ -59,13 +78,24 @@ class Chart:
     def points(
         self, x: Any, y: Any, name: str = "", colour: str = NEUTRAL, *, marker: str = "circle"
     ) -> Self:
+        """Draw points that no line joins.
+
+        Args:
+            x, y, name, colour, marker: As for `line`.
+        """
         style = {"color": colour, "symbol": marker, "size": 8, "opacity": 0.8}
         return self._add(x, y, name, mode="markers", marker=style)
 
     def seeds(self, x: Any, runs: Any, name: str = "", colour: str = NEUTRAL, **style: Any) -> Self:
-        """`runs` has a row a seed. Draws their mean (on a log axis, geometric) and their range.
+        """Draw the mean of several runs (geometric on a log axis), and shade their range.
 
         Where any seed has diverged there is a gap: a mean of the survivors would flatter.
+
+        Args:
+            x: The positions, such as epochs.
+            runs: A row for each seed, (seeds, len(x)).
+            name, colour: As for `line`.
+            **style: The other options of `line`.
         """
         x, runs = np.asarray(x, float), np.asarray(runs, float)
         with np.errstate(all="ignore"):
@@ -81,14 +111,26 @@ class Chart:
         return self.line(x, mean, name, colour, **style)
 
     def bars(self, x: Any, y: Any, name: str = "", colour: str = NEUTRAL) -> Self:
-        """`x` names the bars. Several series stand side by side."""
+        """Draw bars. Several series stand side by side.
+
+        Args:
+            x: The bars' labels.
+            y: Their heights.
+            name, colour: As for `line`.
+        """
         self._add([], y, name, type="bar", marker={"color": colour})
         self.data[-1]["x"] = [html.escape(str(label)) for label in x]
         self.layout["xaxis"]["type"] = "category"
         return self
 
     def row(self, label: str, values: Any, colour: str = NEUTRAL) -> Self:
-        """A new labelled row below the last, with a dot for each value and a tick at their mean."""
+        """Add a row below the last, with a dot for each value and a tick at their mean.
+
+        Args:
+            label: The row's name.
+            values: Positions along x, such as an error for each seed.
+            colour: As for `line`.
+        """
         axis = self.layout["yaxis"]
         labels = axis["ticktext"] = [*axis.get("ticktext", []), html.escape(label)]
         rows = len(labels)
@@ -99,7 +141,12 @@ class Chart:
         return self.points(values, [rows - 1] * len(values), colour=colour)
 
     def level(self, y: float, name: str) -> Self:
-        """A labelled horizontal line to compare against, such as chance."""
+        """Draw a horizontal line to compare against, such as chance.
+
+        Args:
+            y: Its height.
+            name: Its label.
+        """
         label = {"text": html.escape(name), "textposition": "end", "yanchor": "bottom"}
         shape = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
         shape |= {"line": {"color": NEUTRAL, "width": 1, "dash": "dot"}, "label": label}
@@ -125,7 +172,15 @@ class Chart:
         span: Span | None = None,
         colours: str = "Viridis",
     ) -> Self:
-        """`z` has a row for each y. `name` labels the colour bar."""
+        """Draw a matrix in colours.
+
+        Args:
+            z: The values, with a row for each y.
+            name: The colour bar's label.
+            x, y: The columns' and rows' positions or labels.
+            span: The values at the two ends of the colour bar.
+            colours: The name of a plotly colour scale.
+        """
         bar = {"title": {"text": html.escape(name), "side": "right"}, "thickness": 10}
         trace: dict[str, Any] = {"type": "heatmap", "z": _numbers(z, 3)}
         trace |= {"colorscale": colours, "colorbar": bar}
@@ -138,14 +193,24 @@ class Chart:
 
     @classmethod
     def picture(cls, title: str, pixels: Any) -> Self:
-        """A grey image, with square pixels and no axes."""
+        """Make a chart of a grey image, with square pixels and no axes.
+
+        Args:
+            title: The heading.
+            pixels: Values on any scale, (H, W). Larger is darker.
+        """
         chart = cls(title, x="", y="").heatmap(pixels, "", colours="Greys")
         chart.data[0] |= {"showscale": False}
         return chart.without_axes()
 
     @classmethod
     def photograph(cls, title: str, image: Any) -> Self:
-        """1 or 3 channels × height × width, from 0 to 1. A PNG is far smaller than its numbers."""
+        """Make a chart of an image, stored as a PNG, which is far smaller than its numbers.
+
+        Args:
+            title: The heading.
+            image: Pixels from 0 to 1, (1 or 3, H, W).
+        """
         from PIL import Image
 
         pixels = (255 * np.asarray(image).clip(0, 1)).round().astype(np.uint8)
@@ -157,7 +222,7 @@ class Chart:
         return chart.without_axes()
 
     def without_axes(self) -> Self:
-        """As an image is shown: square pixels, and the first row on top."""
+        """Hide the axes, make the pixels square and put the first row on top, as for an image."""
         self.layout["xaxis"] |= {"visible": False}
         self.layout["yaxis"] |= {"visible": False, "autorange": "reversed", "scaleanchor": "x"}
         return self

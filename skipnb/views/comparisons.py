@@ -40,7 +40,12 @@ def comparison_figure(comparison: Any) -> Explorer:
 
 
 def error_rows(rows: Mapping[str, tuple[Any, str]], **axes: Any) -> list[Chart]:
-    """Training beside test errors. `rows` maps a label to its records, one a seed, and a colour."""
+    """Two charts, of training and of test errors, with a row for each arm and a dot a seed.
+
+    Args:
+        rows: Maps an arm's label to its `Records` and its colour.
+        **axes: Options of `Chart`, such as `x_range`.
+    """
     charts = [Chart(title, x="Error (%)", y="", **axes) for title in _SPLITS]
     for chart, metric in zip(charts, _SPLITS.values(), strict=True):
         for label, (runs, colour) in rows.items():
@@ -49,7 +54,12 @@ def error_rows(rows: Mapping[str, tuple[Any, str]], **axes: Any) -> list[Chart]:
 
 
 def cost_table(networks: Mapping[str, tuple[nn.Module, int]], *, caption: str = "") -> HTML:
-    """`networks` maps a name to a network, and the side of the colour images that it takes."""
+    """Show a table of networks' parameters and multiply-adds.
+
+    Args:
+        networks: Maps a name to a network, and the side of the colour images that it takes.
+        caption: The text below it.
+    """
     rows = []
     for name, (network, side) in networks.items():
         size, work = count_parameters(network), count_macs(network, (1, 3, side, side))

@@ -9,10 +9,7 @@ from skipnb.errors import OptionError, require_choice
 
 
 class Control:
-    """`options` are the values, or a mapping from labels to values. `value` is the first shown.
-
-    `applies` takes the state of all controls; while it returns False this one is greyed out.
-    """
+    """What `Slider` and `Choice` share. `Slider` describes the arguments."""
 
     kind: str
 
@@ -42,7 +39,15 @@ class Control:
 
 
 class Slider(Control):
-    """For values that have an order."""
+    """An explorer's control for values that have an order.
+
+    Args:
+        label: The text beside it.
+        options: The values, or a mapping from labels to values.
+        value: The one shown at the start; by default the first.
+        applies: Takes a dictionary of all the controls' values. While it returns False, this
+            control is greyed out.
+    """
 
     kind = "slider"
 
@@ -51,7 +56,11 @@ class Slider(Control):
 
 
 class Choice(Control):
-    """For alternatives."""
+    """An explorer's control for alternatives: a row of buttons.
+
+    Args:
+        label, options, value, applies: As for `Slider`.
+    """
 
     kind = "choice"
 

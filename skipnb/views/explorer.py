@@ -21,9 +21,14 @@ from skipnb.views.workbench import Workbench
 
 
 class Explorer:
-    """`draw` takes the controls' values by name, and returns a panel or a list of them.
+    """A figure with controls, which works in JupyterLab and on the site.
 
-    A panel is a `Chart`, a diagram, a plotly figure or a line of text.
+    Args:
+        draw: Takes the controls' values by name, and returns a panel or a list of them. A panel is
+            a `Chart`, a diagram, a plotly figure or a line of text.
+        caption: What to look at.
+        workbench: A `Workbench`, for a Train button.
+        **controls: A `Slider` or `Choice` for each argument of `draw`.
     """
 
     def __init__(
@@ -106,7 +111,12 @@ class Explorer:
 
 
 def figure(*panels: Any, caption: str = "") -> Explorer:
-    """Panels side by side, with no controls."""
+    """Show panels side by side, as an `Explorer` with no controls.
+
+    Args:
+        *panels: Charts, diagrams, plotly figures or lines of text.
+        caption: What to look at.
+    """
     return Explorer(lambda: panels, caption=caption)
 
 

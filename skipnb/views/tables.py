@@ -13,7 +13,12 @@ _KINDS = {"replication": "What the papers claim", "question": "Questions of our 
 
 
 def table(rows: Sequence[Mapping[str, Any]], *, caption: str = "") -> HTML:
-    """Each row maps the column names to its cells."""
+    """Show a table. All text in it stays text, and is never read as HTML.
+
+    Args:
+        rows: For each row, a mapping from the columns' names to its cells.
+        caption: The text below it.
+    """
     columns = list(dict.fromkeys(name for row in rows for name in row))
     head = "".join(f'<th scope="col">{escape(str(name))}</th>' for name in columns)
     cells = ("".join(f"<td>{escape(str(row.get(c, '')))}</td>" for c in columns) for row in rows)
@@ -26,7 +31,11 @@ def table(rows: Sequence[Mapping[str, Any]], *, caption: str = "") -> HTML:
 
 
 def ledger(lines: Iterable[Mapping[str, Any]]) -> HTML:
-    """Judged claims, one card each: see `Claim.judge`. Our own questions come last."""
+    """Show judged claims, one card each. Questions of our own come after the papers' claims.
+
+    Args:
+        lines: What `Claim.judge` gives for each, or `experiments.judged` for a chapter.
+    """
     return _styled("\n".join(cards(lines)))
 
 

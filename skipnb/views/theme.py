@@ -1,4 +1,8 @@
-"""One colour means one architecture. The palette is Okabe and Ito's, safe for colour blindness."""
+"""One colour means one architecture. The palette is Okabe and Ito's, safe for colour blindness.
+
+The architectures have `PLAIN`, `RESIDUAL`, `HIGHWAY`, `SCALED`, `PROJECTED` and `CONCATENATED`, and
+anything else `NEUTRAL`. `WRONG` and `MISSED` are for marks on a photograph.
+"""
 
 PLAIN = "#D55E00"
 RESIDUAL = "#0072B2"
@@ -22,5 +26,9 @@ _COLOURS = {
 
 
 def colour(name: str) -> str:
-    """The colour of an architecture, by its name or that of its shortcut or model."""
+    """The colour of an architecture, or `NEUTRAL` if it has none.
+
+    Args:
+        name: Its name, or that of its shortcut or model, such as "plain" or "identity".
+    """
     return next((colour for colour, names in _COLOURS.items() if name in names), NEUTRAL)

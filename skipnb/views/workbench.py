@@ -19,10 +19,14 @@ class LiveRun:
 
 
 class Workbench:
-    """Keeps the reader's runs, for an explorer's `draw` to show.
+    """Train, Stop and Clear buttons for an `Explorer`.
 
-    `train(run, report)` is called in a thread. It passes its curve so far to `report`, and should
-    return when `report` answers False.
+    Its `.runs` holds the reader's runs for `draw` to show. Each has a `number`, the controls'
+    `state`, a `curve` and a `status`.
+
+    Args:
+        train: Called in a thread as `train(run, report)`. It passes its curve so far to `report`,
+            and should return when `report` answers False.
     """
 
     def __init__(self, train: Callable[[LiveRun, Report], object]) -> None:
