@@ -1,6 +1,7 @@
 """Two arms, one 95% interval, and four ways to read it. The book's page on method explains it."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 
 from skipnb.errors import OptionError
 from skipnb.training import Config, Record, Records
+from skipnb.training.storage.tables import settings_of
 
 Arm = Mapping[int, float | None]  # a value for each seed; None where the run diverged
 
@@ -106,8 +108,12 @@ def compare(
 ) -> Comparison:
     """Is `metric` larger in `a` than in `b`? Each is one arm: runs that differ only in their seed.
 
-    `smallest` is the least difference that would matter, in the metric's unit: for an error, 0.01
-    is one point. Choose it before you look.
+    Args:
+        a: One arm's records, such as `records.where(depth=20)`.
+        b: The other's. If its seeds are the same, runs are compared in pairs.
+        metric: "test_error", "train_error", "test_loss" or "train_loss".
+        smallest: The least difference that would matter, in the metric's unit: for an error, 0.01
+            is one point. Choose it before you look.
     """
     if not 0 <= smallest < math.inf:
         raise OptionError(f"smallest must be finite and not negative, not {smallest!r}.")
@@ -141,11 +147,9 @@ def differences(configs: Sequence[Config]) -> list[str]:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    stored = config.to_dict()
-    data = {"data" if name == "name" else name: value for name, value in stored["data"].items()}
     earlier = {"start": config.start, "teacher": config.teacher}
     built_on = {name: run and _settings(run) for name, run in earlier.items()}
-    return {"model": config.model} | stored["options"] | data | stored["recipe"] | built_on
+    return settings_of(config) | built_on
 
 
 def _by_seed(name: str, runs: Sequence[Record], metric: str) -> Arm:
@@ -169,6 +173,10 @@ def _names(a: Config, b: Config) -> tuple[str, str]:
     """By the first two settings that tell them apart."""
     telling = [name for name in differences([a, b]) if name not in ("start", "teacher")]
     if "model" in telling:
-        return a.model, b.model
-    first, second = (", ".join(f"{n}={_settings(c)[n]}" for n in telling[:2]) for c in (a, b))
+        first, second = a.model, b.model
+    else:
+        first, second = (", ".join(f"{n}={_settings(c)[n]}" for n in telling[:2]) for c in (a, b))
+    # A fingerprint is shown only where it tells two versions of one block apart.
+    short = [re.sub("#[0-9a-f]{12}", "", name) for name in (first, second)]
+    first, second = (first, second) if short[0] == short[1] else short
     return first or "a", second or "b"

@@ -44,7 +44,7 @@ def read_class_folders(root: Path, *, progress: bool) -> tuple[list[Example], li
     bar = progress_bar("reading", len(entries), show=progress, unit="picture", delay=1)
     with bar, ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")  # about metadata, which we do not use
-        for found in pool.map(lambda entry: _read(*entry), entries):
+        for found in pool.map(lambda entry: read_example(*entry), entries):
             examples.append(found)
             bar.update()
     return examples, [str(path.relative_to(root)) for path in passed_over]
@@ -59,7 +59,7 @@ def _files_under(folder: Path) -> list[Path]:
     ]
 
 
-def _read(path: Path, label: str, split: str | None) -> Example:
+def read_example(path: Path, label: str, split: str | None) -> Example:
     pixels, alpha = read_pixels(path)
     white = labelled.white_of(pixels.dtype, pixels.min(), pixels.max())
     if white is None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from skipnb.datasets import text
 from skipnb.datasets.fetch import locate
-from skipnb.datasets.own import is_own, read_own
+from skipnb.datasets.own import OwnImages, is_own, read_own
 from skipnb.datasets.sources import SOURCES, ZIPPED
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import SAMPLES
@@ -63,6 +63,11 @@ class Data:
     def has_masks(self) -> bool:
         return self.name in WITH_MASKS
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether it is pictures, with a class each."""
+        return not self.has_masks and self.name != text.TEXT
+
     def kept_for_training(self, examples: int) -> int:
         if (self.validation or 0) >= examples:
             raise OptionError(
@@ -82,27 +87,61 @@ class Images:
     mean: Tensor
 
 
+@dataclass(frozen=True)
+class Preparation:
+    """How stored pixels become inputs: see `unscaled_inputs`, then less `mean`, over `spread`."""
+
+    channels: int
+    side: int
+    white: int
+    mean: list[float]
+    spread: float
+
+
+def as_data(data: object) -> Data:
+    if isinstance(data, OwnImages | str):
+        return Data(data.name if isinstance(data, OwnImages) else data)
+    if not isinstance(data, Data):
+        raise OptionError(
+            f"data is a Data, a data set's name, or what from_files gave, not a {type(data).__name__}."
+        )
+    return data
+
+
 def load(data: Data | str) -> Images:
     """The tensors of a data set: your own copy, so changing it affects no later run."""
-    shared = load_shared(data if isinstance(data, Data) else Data(data))
+    shared = load_shared(as_data(data))
     return Images(**{name: tensor.clone() for name, tensor in vars(shared).items()})
 
 
-@lru_cache(maxsize=2)
 def load_shared(data: Data) -> Images:
     if data.has_masks:
         raise OptionError(f"{data.name} has masks, not a label an image. Use load_splits.")
-    if data.name == text.TEXT:
-        train = text.windows("train", data.size or text.WINDOW, data.train)
-        if data.validation:
-            return Images(*_held_out(data, *train), mean=torch.zeros(()))
-        test = text.windows("test", data.size or text.WINDOW, data.test)
-        return Images(*train, *test, mean=torch.zeros(()))
-    train_x, train_y = _split(data, "train", data.train)
+    return _pictures(data)[0] if data.has_labels else _text(data)
+
+
+@lru_cache(maxsize=2)
+def _text(data: Data) -> Images:
+    train = text.windows("train", data.size or text.WINDOW, data.train)
+    if data.validation:
+        return Images(*_held_out(data, *train), mean=torch.zeros(()))
+    test = text.windows("test", data.size or text.WINDOW, data.test)
+    return Images(*train, *test, mean=torch.zeros(()))
+
+
+def preparation(data: Data) -> Preparation:
+    return _pictures(data)[1]
+
+
+@lru_cache(maxsize=2)
+def _pictures(data: Data) -> tuple[Images, Preparation]:
+    pixels, train_y = _split(data, "train", data.train)
+    train_x = unscaled_inputs(data, pixels)
     if data.validation:
         train_x, train_y, test_x, test_y = _held_out(data, train_x, train_y)
     else:
-        test_x, test_y = _split(data, "test", data.test)
+        test_pixels, test_y = _split(data, "test", data.test)
+        test_x = unscaled_inputs(data, test_pixels)
     # The statistics come from the training images alone.
     mean = train_x.numpy().mean(0, dtype=np.float64)
     if data.normalise == "contrast":
@@ -115,7 +154,9 @@ def load_shared(data: Data) -> Images:
     train_x /= spread
     if data.repeats > 1:
         train_x, train_y = torch.cat([train_x] * data.repeats), train_y.repeat(data.repeats)
-    return Images(train_x, train_y, test_x.div_(spread), test_y, centre / spread)
+    (_, channels, side, _), white = pixels.shape, np.iinfo(pixels.dtype).max
+    how = Preparation(channels, side, white, centre.flatten().tolist(), spread)
+    return Images(train_x, train_y, test_x.div_(spread), test_y, centre / spread), how
 
 
 def _held_out(data: Data, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -123,7 +164,7 @@ def _held_out(data: Data, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor,
     return x[:edge], y[:edge], x[edge:], y[edge:]
 
 
-def _split(data: Data, split: str, count: int | None) -> tuple[Tensor, Tensor]:
+def _split(data: Data, split: str, count: int | None) -> tuple[np.ndarray, Tensor]:
     if data.name in SOURCES:
         images, labels = SOURCES[data.name].read(locate(data.name), split)
     elif is_own(data.name):
@@ -133,11 +174,16 @@ def _split(data: Data, split: str, count: int | None) -> tuple[Tensor, Tensor]:
             images, labels = sample[f"{split}_images"], sample[f"{split}_labels"]
     if count is not None and count > len(images):
         raise OptionError(f"{data.name} has {len(images):,} {split} images, not {count:,}.")
-    x = torch.tensor(images[:count], dtype=torch.float32)
+    return images[:count], torch.tensor(labels[:count], dtype=torch.int64)
+
+
+def unscaled_inputs(data: Data, pixels: np.ndarray) -> Tensor:
+    """All that is done to a picture without regard to the others. `pixels` are (N, C, H, W)."""
+    x = torch.tensor(pixels, dtype=torch.float32)
     if data.grey:
         x = x.mean(1, keepdim=True)
     if data.size:
         x = F.adaptive_avg_pool2d(x, data.size)
     if data.normalise == "contrast":
         x = F.layer_norm(x, x.shape[1:])
-    return x.flatten(1) if data.flat else x, torch.tensor(labels[:count], dtype=torch.int64)
+    return x.flatten(1) if data.flat else x

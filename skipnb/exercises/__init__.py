@@ -21,7 +21,7 @@ from skipnb.exercises import (
     unet,
 )
 from skipnb.exercises.feedback import NotAttempted, Wrong
-from skipnb.training.config import seeded
+from skipnb.training.fast.devices import seeded
 
 _CHAPTERS = (
     tour,

@@ -86,10 +86,13 @@ class Experiment:
 
     def summary(self, records: Records) -> list[dict[str, str]]:
         """A row for each arm: mean ± standard deviation over seeds; of a search, of its best."""
-        arms = dict.fromkeys(tuple(r.config.setting(name) for name in self.arms) for r in records)
+        names = self.arms
+        if len(records.values("model")) > 1:
+            names = tuple(dict.fromkeys(["model", *names]))
+        arms = dict.fromkeys(tuple(r.config.setting(name) for name in names) for r in records)
         rows = []
-        for values in sorted(arms):
-            arm = dict(zip(self.arms, values, strict=True))
+        for values in sorted(arms, key=lambda values: [*map(_sortable, values)]):
+            arm = dict(zip(names, values, strict=True))
             runs = records.where(**arm)
             best = runs.best()
             config = runs[0].config
@@ -130,6 +133,13 @@ class Experiment:
 
     def folder(self, scale: str, root: Path | str) -> Path:
         return Path(root).expanduser() / self.name / scale
+
+
+def _sortable(value: Any) -> tuple[str, Any]:
+    """One model may lack another's option, or give it another type."""
+    if isinstance(value, int | float):
+        return "a number", value
+    return ("b text", value) if isinstance(value, str) else (type(value).__name__, value or ())
 
 
 def _task_scores(runs: Records) -> dict[str, str]:

@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from skipnb.experiments.experiment import Experiment, precision_at
-from skipnb.training.storage import tensor_files
 from skipnb.training import Config
-from skipnb.training.sweeps.jobs import Job, plan_jobs
-from skipnb.training.runs import count_epochs
-from skipnb.training.sweeps.streams import Order
+from skipnb.training.storage import tensor_files
 from skipnb.training.sweeps import run_here, worker_devices
+from skipnb.training.sweeps.jobs import Job, count_epochs, plan_jobs
+from skipnb.training.sweeps.streams import Order
 
 
 def record(

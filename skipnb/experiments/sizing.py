@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from skipnb.models.catalogue import MODELS
 from skipnb.probes import count_parameters
-from skipnb.training.config import MODELS
 
 
 @cache

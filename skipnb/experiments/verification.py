@@ -10,8 +10,7 @@ from skipnb.experiments.experiment import Experiment
 from skipnb.files import BOOK_RECORDS
 from skipnb.progress import progress_bar
 from skipnb.training import Record
-from skipnb.training.sweeps.jobs import plan_jobs
-from skipnb.training.runs import count_epochs
+from skipnb.training.sweeps.jobs import count_epochs, plan_jobs
 
 # Another processor rounds differently, and training magnifies the difference.
 ERROR_TOLERANCE = 0.03

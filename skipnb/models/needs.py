@@ -29,3 +29,9 @@ def needs_of(model: nn.Module) -> dict[nn.Module, Needs]:
     """The modules of a network that ask for something, with what they ask."""
     parts: list[Any] = list(model.modules())
     return {part: part.needs() for part in parts if hasattr(type(part), "needs")}
+
+
+def frozen_norms(model: nn.Module) -> list[nn.Module]:
+    """Batch norms in evaluation mode, with their parameters frozen: training leaves them so."""
+    norms = (part for part in model.modules() if isinstance(part, nn.modules.batchnorm._BatchNorm))
+    return [n for n in norms if n.affine and not (n.training or n.weight.requires_grad)]

@@ -11,8 +11,8 @@ from skipnb.detection.boxes import targets_of
 from skipnb.errors import OptionError
 from skipnb.models.transfer import Detector
 from skipnb.segmentation import standardised
-from skipnb.tasks.task import Settings
 from skipnb.tasks.masks import Tiles
+from skipnb.tasks.task import Settings
 
 
 class Boxes:

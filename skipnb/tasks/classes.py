@@ -89,6 +89,8 @@ def probabilities(model: nn.Module, x: Tensor) -> Tensor:
 def _tried(model: nn.Module, x: Tensor) -> object:
     try:
         return logits_of(model(x.clone()))
+    except OptionError:
+        raise
     except (IndexError, RuntimeError, ValueError) as error:
         raise OptionError(
             f"The model cannot take inputs of shape {tuple(x.shape[1:])}: {error}. Fully connected "

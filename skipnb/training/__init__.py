@@ -1,7 +1,11 @@
-"""Configuration → run → record."""
+"""Configuration → run → record. Read recipe, config, reference, loop, runs and records, in order.
 
-from skipnb.training.config import Config, Recipe
-from skipnb.training.loop import fit
+The folders below can be skipped: they give the same results sooner, or keep them.
+"""
+
+from skipnb.training.config import Config
+from skipnb.training.own.fit import fit
+from skipnb.training.recipe import Recipe
 from skipnb.training.records import Record, Records
 from skipnb.training.runs import train
 from skipnb.training.sweeps import sweep

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+import numpy as np
+import torch
+
 from skipnb.errors import OptionError, require_choice, require_counts
 
 SCHEDULES = ("constant", "one-cycle", "exponential", "steps", "cosine")
@@ -88,6 +91,11 @@ class Recipe:
         if not per_epoch:
             raise OptionError(f"batch_size {self.batch_size} exceeds the {examples} examples.")
         return per_epoch, self.steps or per_epoch * (self.epochs or 0)
+
+    def randomness(self, seed: int, epoch: int) -> tuple[torch.Generator, int]:
+        """An epoch's generator of batches, and its seed for what the network itself draws."""
+        order, noise = np.random.SeedSequence([seed, epoch, self.restart]).generate_state(2)
+        return torch.Generator().manual_seed(int(order)), int(noise)
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate at `step`, counted from 0, of a run of `steps`."""

@@ -6,24 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 
-from skipnb.datasets.images import load_shared
-from skipnb.datasets.microscopy import load_shared_splits
-from skipnb.files import write_atomically
-from skipnb.models import Network
-from skipnb.progress import progress_bar
-from skipnb.training.storage import provenance
-from skipnb.training.storage import tensor_files
-from skipnb.training.checks import check, inherited
-from skipnb.training.config import Config, seeded
-from skipnb.training.fast.devices import cpu_threads, pick_device, training_dtype
-from skipnb.training.loop import Scores, Trainer, task_for
 from skipnb.probes.measurements import MEASUREMENTS
-from skipnb.training.records import Record, rounded
-from skipnb.tasks.masks import Tiles
+from skipnb.progress import progress_bar
+from skipnb.tasks import examples_of, task_for
+from skipnb.training.checks import check, inherited
+from skipnb.training.config import Config
+from skipnb.training.fast.devices import cpu_threads, pick_device, seeded, training_dtype
+from skipnb.training.fast.memory import tune_allocator
+from skipnb.training.loop import Scores, Trainer
+from skipnb.training.records import Record
+from skipnb.training.storage import checkpoints, networks, provenance
+from skipnb.training.storage.record_files import rounded
 
 CHECKPOINT_SECONDS = 10.0
 
@@ -43,13 +40,14 @@ class Run:
         self.configs, first = configs, configs[0]
         self.earlier = earlier or (lambda config: _trained_here(config.training, device, precision))
         models, recipes = [self._at_the_start(c) for c in configs], [c.recipe for c in configs]
-        data = load_shared_splits(first.data) if first.data.has_masks else load_shared(first.data)
-        teacher = self.earlier(first.teacher).model().to(device) if first.teacher else None
-        self.task = task_for(data, models[0], first.recipe, device, teacher)
+        teacher = self.earlier(first.teacher).model() if first.teacher else None
+        self.task = task_for(examples_of(first.data), models[0], first.recipe, device, teacher)
+        tune_allocator(models[0])
         # Fully connected networks get one precision, whether or not they land in a stack.
         dtype = torch.float32 if first.data.flat else training_dtype(device, precision)
+        builtin = not first.has_own_code
         self.trainer = Trainer(
-            models, recipes, self.task, seed=first.seed, device=device, dtype=dtype
+            models, recipes, self.task, seed=first.seed, device=device, dtype=dtype, builtin=builtin
         )
         self.environment = provenance.environment(device, self.trainer.dtype)
         self.epoch, self.seconds = 0, 0.0
@@ -71,7 +69,9 @@ class Run:
     def begin(self, checkpoint: Path | None) -> None:
         self.checkpoint = checkpoint
         if checkpoint and checkpoint.exists():
-            self._restore(checkpoint)
+            notes = checkpoints.restore(checkpoint, self.trainer.state())
+            self._resumed_from = [e for e in notes.pop("environments") if e != self.environment]
+            vars(self).update(notes)
         else:
             self._measure(every_epoch=True)
 
@@ -111,7 +111,7 @@ class Run:
                 measured=rounded(self.measured[index]),
                 seconds=round(self.seconds / len(self.configs), 3),
                 environment=environment,
-                weights=tensor_files.pack(models[index].state_dict()) if kept[index] else None,
+                weights=networks.pack(config, models[index]) if kept[index] else None,
             )
             records.append(record)
         return records
@@ -128,17 +128,16 @@ class Run:
 
     def save(self) -> None:
         if self.checkpoint:
-            names = ("epoch", "seconds", "curves", "measured")
-            notes = {name: getattr(self, name) for name in names}
+            notes = {name: getattr(self, name) for name in checkpoints.PROGRESS}
             notes["environments"] = [*self._resumed_from, self.environment]
-            write_atomically(self.checkpoint, tensor_files.pack(self.trainer.state(), **notes))
+            checkpoints.save(self.checkpoint, self.trainer.state(), **notes)
         self._saved_at = time.monotonic()
 
     def _save_if_due(self) -> None:
         if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
             self.save()
 
-    def _at_the_start(self, config: Config) -> Network:
+    def _at_the_start(self, config: Config) -> torch.nn.Module:
         """Fresh weights, replaced by those of the `start` run wherever name and shape agree."""
         model = config.build()
         if config.start:
@@ -160,7 +159,7 @@ class Run:
             (x, y), count = self.task.splits[measurement.split], measurement.examples
             for model, measured in zip(self.trainer.members(), self.measured, strict=True):
                 with seeded(self.configs[0].seed, self.trainer.device):
-                    result = measurement.take(cast(Network, model), x[:count], y[:count])
+                    result = measurement.take(model, x[:count], y[:count])
                 measured[name] = [*measured.get(name, []), result] if every_epoch else result
             if not every_epoch:
                 self._save_if_due()  # some take minutes
@@ -168,16 +167,6 @@ class Run:
             if config.start and "start" in config.measure and not every_epoch:
                 curves = self.earlier(config.start).curves
                 measured["start"] = {name: curve[-1] for name, curve in curves.items()}
-
-    def _restore(self, checkpoint: Path) -> None:
-        tensors, notes = tensor_files.unpack(checkpoint)
-        for name, tensor in self.trainer.state().items():
-            # A checkpoint from another device may lack the loss scale, and nothing else.
-            if name in tensors or not name.startswith("scaler."):
-                tensor.copy_(tensors[name])
-        self.epoch, self.seconds = notes["epoch"], notes["seconds"]
-        self.curves, self.measured = notes["curves"], notes["measured"]
-        self._resumed_from = [e for e in notes.get("environments", []) if e != self.environment]
 
 
 @lru_cache(maxsize=16)
@@ -190,12 +179,6 @@ def _trained_here(config: Config, device: torch.device, precision: str) -> Recor
         return run.records(keep_weights=True)[0]
 
 
-def count_epochs(config: Config) -> int:
-    examples = Tiles.examples if config.data.has_masks else len(load_shared(config.data).train_y)
-    per_epoch, steps = config.recipe.length(examples)
-    return math.ceil(steps / per_epoch)
-
-
 def train(
     config: Config,
     *,
@@ -206,7 +189,12 @@ def train(
 ) -> Record | None:
     """Train one configuration here and now, on one thread, and store nothing.
 
-    `on_epoch` gets the curves so far. If it returns False, training stops and there is no record.
+    Args:
+        config: What to train.
+        device: "cpu", "cuda" and so on. By default, a CUDA GPU if there is one.
+        precision: "mixed" trains in 16 bits where the device has them natively.
+        progress: Whether to show a bar.
+        on_epoch: Gets the curves so far. If it returns False, training stops, with no record.
     """
     check(config)
     with cpu_threads(1):

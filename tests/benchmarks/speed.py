@@ -25,10 +25,10 @@ import tutorial
 from skipnb.datasets import Data, Images, load
 from skipnb.experiments.degradation import REFERENCE_RECIPE
 from skipnb.experiments.experiment import precision_at
+from skipnb.tasks.classes import Classification
 from skipnb.training import Config, Recipe, sweep
 from skipnb.training.fast.devices import cores, describe, pick_device, training_dtype
 from skipnb.training.loop import Trainer
-from skipnb.tasks.classes import Classification
 
 ROUNDS = {"sweep": 2, "grid": 3, "resnet": 3, "reference": 3}  # what fits in a minute or two
 

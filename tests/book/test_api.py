@@ -29,7 +29,7 @@ def test_every_released_name_is_on_the_page():
 
 
 def test_the_sections_keep_their_addresses():
-    released = "compare models datasets probes detection training experiments".split()
+    released = ["compare", "models", "datasets", "probes", "detection", "training", "experiments"]
     headings = {f"skipnb.{name}" for name in [*released, "views and skipnb.exercises"]}
     assert headings <= {*re.findall(r"^## (.*)", api.page(), re.MULTILINE)}
 

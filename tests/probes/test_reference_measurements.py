@@ -10,8 +10,8 @@ from helpers import resnet
 from torch import nn
 
 from skipnb import probes
-from skipnb.probes.statistics import with_fresh_statistics
 from skipnb.probes.measurements import deletions, transfer
+from skipnb.probes.statistics import with_fresh_statistics
 
 
 def test_fresh_statistics_are_the_batchs_own_and_leave_the_model_alone():

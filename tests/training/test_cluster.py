@@ -11,8 +11,8 @@ import pytest
 from helpers import mlp, numbers, resnet, wait_until
 
 from skipnb import SkipnbError
-from skipnb.training.sweeps import cluster
 from skipnb.training import sweep
+from skipnb.training.sweeps import cluster
 from skipnb.training.sweeps.jobs import Job
 from skipnb.training.sweeps.store import Store
 

@@ -23,10 +23,10 @@ from helpers import (
 
 from skipnb import experiments
 from skipnb.datasets import load
+from skipnb.tasks.classes import Classification
 from skipnb.training import Recipe, fit, sweep, train
 from skipnb.training.checks import check
 from skipnb.training.config import MODELS
-from skipnb.tasks.classes import Classification
 
 
 @pytest.mark.parametrize("config", [resnet(weight_decay=0.01, augment=False), mlp(nesterov=True)])

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from helpers import CPU, family, language, mlp, numbers, resnet, taught, trainer
 
 from skipnb.datasets import load
-from skipnb.training import Recipe, Record, train
 from skipnb.tasks.imitation import Distillation
+from skipnb.training import Recipe, Record, train
 from skipnb.training.sweeps.jobs import Job
 
 

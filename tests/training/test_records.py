@@ -9,10 +9,10 @@ from helpers import convnet, invented, mlp, numbers, resnet
 
 from skipnb import SkipnbError
 from skipnb.datasets import load
-from skipnb.training.storage import tensor_files
 from skipnb.training import Record, Records, sweep, train
-from skipnb.training.sweeps.jobs import Job
 from skipnb.training.records import record_path
+from skipnb.training.storage import tensor_files
+from skipnb.training.sweeps.jobs import Job
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 

@@ -12,8 +12,8 @@ from helpers import family, mlp, numbers, resnet, taught, toy_study
 from skipnb import SkipnbError, experiments
 from skipnb.files import BOOK_RECORDS
 from skipnb.training import Record, sweep, train
-from skipnb.training.sweeps.jobs import Job
 from skipnb.training.loop import Trainer
+from skipnb.training.sweeps.jobs import Job
 from skipnb.training.sweeps.store import PACK, Store, pack
 
 SPELLINGS = [mlp(options=o) for o in ({}, {"gate_bias": -2}, {"gate_bias": -2.0, "width": 50})]

@@ -8,10 +8,10 @@ import pytest
 import torch
 from helpers import convnet, mlp, numbers, resnet
 
-from skipnb.training.sweeps import streams
 from skipnb.training import train
-from skipnb.training.sweeps.jobs import Job
 from skipnb.training.loop import Trainer
+from skipnb.training.sweeps import streams
+from skipnb.training.sweeps.jobs import Job
 from skipnb.training.sweeps.store import Store
 
 GRID = [replace(resnet(), measure=("flow",)), resnet(1, {"depth": 14}), convnet()]

@@ -13,8 +13,8 @@ from helpers import ROOT, convnet, mlp, numbers, resnet, wait_until
 
 from skipnb import SkipnbError
 from skipnb.training import runs, sweep
-from skipnb.training.sweeps.jobs import Job, plan_jobs
 from skipnb.training.records import record_path
+from skipnb.training.sweeps.jobs import Job, plan_jobs
 
 GRID = [mlp(), mlp(lr=0.01), resnet(), replace(convnet(), keep_weights=True)]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

@@ -8,9 +8,9 @@ from helpers import CLOTHES, CPU, numbers, unet
 from skipnb import models
 from skipnb.datasets import Segmentation, Splits
 from skipnb.segmentation import displacement, standardised
+from skipnb.tasks.masks import Tiles
 from skipnb.training import Recipe, Record, fit, train
 from skipnb.training.runs import check
-from skipnb.tasks.masks import Tiles
 
 
 def thresholded(*sizes):

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from skipnb.models.needs import needs_of
 
 
 def capture(step: Callable[[], None], changed: Iterable[Tensor]) -> Callable[[], None]:
@@ -44,3 +46,8 @@ def _no_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def can_capture(model: nn.Module) -> bool:
+    """Recomputing activations saves and restores random state, which a capture forbids."""
+    return not any(needs.dynamic or needs.saves_memory for needs in needs_of(model).values())

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from skipnb.training.config import Recipe
+from skipnb.models.needs import Needs, needs_of
 from skipnb.training.fast.stacks import StackedSGD
+from skipnb.training.recipe import Recipe
 
 
 def make_optimiser(
     model: nn.Module, recipes: Sequence[Recipe], rate: Tensor
 ) -> torch.optim.Optimizer:
     """`rate` has an entry for each recipe. A module's `rate_factor` scales it for that module."""
-    recipe = recipes[0]
+    recipe, needs = recipes[0], needs_of(model)
     by_factor: dict[float, dict[Tensor, None]] = {}
     for part in model.modules():
         for weight in part.parameters(recurse=False):
-            by_factor.setdefault(getattr(part, "rate_factor", 1.0), {})[weight] = None
+            by_factor.setdefault(needs.get(part, Needs()).rate_factor, {})[weight] = None
     groups = [{"params": list(weights), "factor": factor} for factor, weights in by_factor.items()]
 
     optimiser: torch.optim.Optimizer

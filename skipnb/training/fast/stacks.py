@@ -12,8 +12,8 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from skipnb.training.config import Recipe
 from skipnb.training.fast.stacked_highway import StackedHighway
+from skipnb.training.recipe import Recipe
 
 
 class StackedLinear(nn.Module):

@@ -9,6 +9,7 @@ import cloudpickle
 import numpy as np
 
 from skipnb.errors import OptionError, SkipnbError
+from skipnb.models.catalogue import MODELS
 from skipnb.training.own.fingerprint import Fingerprint
 
 _ABSENT = object()
@@ -96,6 +97,17 @@ def as_setting(value: Any) -> Any:
         return Code(value)
     value = value.item() if isinstance(value, np.generic) else value
     return copy.deepcopy(value) if is_plain(value) else Code.of(value)
+
+
+def matches(setting: Any, wanted: Any) -> bool:
+    """Whether `where` was asked for this setting. Code is asked for as itself, or by its name."""
+    if isinstance(setting, Code) and isinstance(wanted, str):
+        return wanted in (setting, setting.name)
+    if isinstance(setting, Code):
+        return setting == as_setting(wanted)
+    if callable(wanted):
+        return any(setting == name and wanted is model for name, model in MODELS.items())
+    return bool(setting == (tuple(wanted) if isinstance(wanted, list) else wanted))
 
 
 def as_argument(setting: Any) -> Any:

@@ -14,7 +14,8 @@ FORMAT = 1
 
 
 def pack(tensors: Mapping[str, Tensor], **notes: Any) -> bytes:
-    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses tied weights.
+    on_cpu = {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
     return safetensors.torch.save(on_cpu, {"skipnb": json.dumps({"format": FORMAT, **notes})})
 
 

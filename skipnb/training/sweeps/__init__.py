@@ -10,12 +10,14 @@ import torch
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import results_folder
 from skipnb.progress import progress_bar
-from skipnb.training.sweeps import streams
-from skipnb.training.config import Config, to_json
+from skipnb.training.checks import check
+from skipnb.training.config import Config
 from skipnb.training.fast.devices import PRECISIONS, cores, pick_device
-from skipnb.training.sweeps.jobs import plan_jobs
+from skipnb.training.own.options import to_json
 from skipnb.training.records import Records
-from skipnb.training.runs import check, count_epochs
+from skipnb.training.storage.naming import depth_of
+from skipnb.training.sweeps import streams
+from skipnb.training.sweeps.jobs import count_epochs, plan_jobs
 from skipnb.training.sweeps.store import Store
 from skipnb.training.sweeps.streams import Order
 from skipnb.training.sweeps.workers import run_in_workers
@@ -33,9 +35,16 @@ def sweep(
 ) -> Records:
     """One record for each configuration, trained unless the folder `out` already has it.
 
-    `jobs` is the number of processes: by default one a core, or one a GPU. With `scheduler`, the
-    address of a Dask scheduler, its workers train instead. `precision="mixed"` trains in 16 bits
-    where the device has them natively.
+    An interrupted sweep resumes where it stopped.
+
+    Args:
+        configs: The runs. The records come back in this order.
+        out: The folder of records. By default, `sweeps` in your results folder.
+        device: "cpu", "cuda" and so on. By default, a CUDA GPU if there is one.
+        jobs: The number of processes. By default, one a core, or one a GPU.
+        scheduler: The address of a Dask scheduler, whose workers then train.
+        precision: "mixed" trains in 16 bits where the device has them natively.
+        progress: Whether to show a bar.
     """
     configs = list(configs)
     require_choice("precision", precision, PRECISIONS)
@@ -59,7 +68,7 @@ def sweep(
     elif pending:
         # Long jobs first, so that no worker is left with one at the end while the others idle.
         if len(devices) > 1:
-            pending.sort(key=lambda job: -job.configs[0].options.get("depth", 0))
+            pending.sort(key=lambda job: -depth_of(job.configs[0]))
         run_here([Order(job, out) for job in pending], devices, progress=progress)
     return Records(out[config] for config in configs)
 
@@ -69,9 +78,7 @@ def run_here(
 ) -> None:
     """Complete the jobs on this machine, in this order, until the `time.monotonic` deadline."""
     firsts = {job.name: job.configs[0] for job, _ in orders}
-    for config in {
-        to_json([c.model, c.options, vars(c.data), c.measure]): c for c in firsts.values()
-    }.values():
+    for config in {_what_checks_read(config): config for config in firsts.values()}.values():
         check(config)
     done = dict.fromkeys(firsts, 0)
     total = {name: count_epochs(config) for name, config in firsts.items()}
@@ -98,6 +105,11 @@ def run_here(
         for job, store in [] if timed else orders:
             job.complete(store, devices[0], report)
             report(job.name, total[job.name])
+
+
+def _what_checks_read(config: Config) -> str:
+    recipe = vars(config.recipe) | {"lr": None, "momentum": None, "weight_decay": None}
+    return to_json([config.model, config.options, vars(config.data), recipe, config.measure])
 
 
 def _waves(orders: Sequence[Order]) -> list[list[Order]]:

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable, Sequence
 
 from skipnb.errors import SkipnbError
-from skipnb.training.sweeps.jobs import UNFINISHED, Job
+from skipnb.training.checks import check
 from skipnb.training.records import Record
-from skipnb.training.runs import check
+from skipnb.training.sweeps.jobs import UNFINISHED, Job
 from skipnb.training.sweeps.store import Store
 
 CONNECT_SECONDS = 10

@@ -1,6 +1,7 @@
 """A job is what one worker trains at a time: a single run, or a stack of runs."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,11 +11,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from skipnb.files import cannot_write, write_atomically
-from skipnb.training.config import Config, Recipe
-from skipnb.training.fast.devices import cpu_threads, pick_device
 from skipnb.probes.measurements import MEASUREMENTS
+from skipnb.tasks import epoch_size, examples_of
+from skipnb.training.config import Config
+from skipnb.training.fast.devices import cpu_threads, pick_device
+from skipnb.training.recipe import Recipe
 from skipnb.training.records import Record
 from skipnb.training.runs import Run
+from skipnb.training.storage import networks
+from skipnb.training.storage.naming import name_of
 from skipnb.training.sweeps.store import Store
 
 STACKABLE = ("highway_mlp", "plain_mlp", "shortcut_mlp")
@@ -33,7 +38,7 @@ class Job:
 
     @property
     def name(self) -> str:
-        names = " ".join(config.name_as_typed for config in self.configs)
+        names = " ".join(name_of(config, as_typed=True) for config in self.configs)
         return hashlib.sha256(names.encode()).hexdigest()[:16]
 
     def done(self, store: Store) -> bool:
@@ -122,13 +127,18 @@ class Job:
     @contextmanager
     def _room_kept(self, placeholder: Path, store: Store) -> Iterator[None]:
         """Hold disk space for the results, so that a full disk stops a run before it starts."""
-        kept = (c.build() for c in self.configs if c.keep_weights or store.keeps_networks)
-        weights = sum(t.nbytes + 200 for model in kept for t in model.state_dict().values())
+        kept = (c for c in self.configs if c.keep_weights or store.keeps_networks)
+        weights = sum(len(networks.pack(config, config.build())) for config in kept)
         write_atomically(placeholder, bytes(_ROOM_FOR_A_RECORD * len(self.configs) + weights))
         try:
             yield
         finally:
             placeholder.unlink(missing_ok=True)
+
+
+def count_epochs(config: Config) -> int:
+    per_epoch, steps = config.recipe.length(epoch_size(examples_of(config.data)))
+    return math.ceil(steps / per_epoch)
 
 
 def _lacks(donor: Record, config: Config) -> list[str]:
@@ -166,7 +176,8 @@ def plan_jobs(configs: Sequence[Config], precision: str = "float32") -> list[Job
 def _what_a_stack_shares(config: Config) -> str:
     recipe = config.recipe
     special = recipe.optimiser != "sgd" or recipe.clip or recipe.restart or recipe.imitate
-    if config.model not in STACKABLE or config.options.get("batch_norm") or special:
+    stackable = config.model in STACKABLE and not config.has_own_code
+    if not stackable or config.options.get("batch_norm") or special:
         return config.name
     options = {name: value for name, value in config.options.items() if name != "gate_bias"}
     shared = ("epochs", "steps", "batch_size", "nesterov", "augment")

@@ -13,6 +13,8 @@ from skipnb.errors import SkipnbError
 from skipnb.files import write_atomically
 from skipnb.training.config import Config
 from skipnb.training.records import Record
+from skipnb.training.storage.naming import name_of
+from skipnb.training.storage.record_files import parse
 
 PACK = "records.tar.xz"
 SHARED = "shared"
@@ -42,7 +44,7 @@ class Store:
         """The record of this configuration, however either is spelled."""
         if (path := self._path(config)) is None:
             return None
-        record = Record._parse(_reader(path), path)
+        record = Record(**parse(_reader(path), path))
         if record.config != config:
             raise SkipnbError(
                 f"{path} holds another configuration than its name says. Move it away."
@@ -51,7 +53,7 @@ class Store:
 
     def _path(self, config: Config) -> Path | None:
         packed = _unpacked(self.folder)
-        for name in (f"{config.name}.json", f"{config.name_as_typed}.json"):
+        for name in (f"{config.name}.json", f"{name_of(config, as_typed=True)}.json"):
             if name in packed or (self.folder / name).exists():
                 return self.folder / name
         return next((path for path, held in _alike(self.folder, config) if held == config), None)
@@ -69,7 +71,7 @@ class Store:
         for folder in dict.fromkeys([self.folder, self.shared.folder, *sorted(studies)]):
             for path, held in _alike(folder, config):
                 if held.training == training:
-                    yield Record._parse(_reader(path), path)
+                    yield replace(Record(**parse(_reader(path), path)), config=_like(config, held))
 
     def add(self, records: Iterable[Record]) -> None:
         """Save those that are missing. A record that exists is never replaced."""
@@ -106,6 +108,11 @@ def names(folder: Path, prefix: str = "") -> list[str]:
     return sorted({*loose, *(name for name in _unpacked(folder) if name.startswith(prefix))})
 
 
+def _like(config: Config, held: Config) -> Config:
+    """`held`, with the reader's code, which only `config` carries."""
+    return replace(held, model=config.model, options=config.options)
+
+
 def _alike(folder: Path, config: Config) -> Iterator[tuple[Path, Config]]:
     """The records of this model, depth and seed. A damaged one is named by whoever asks for it."""
     for name in names(folder, prefix=config.name.rpartition("-")[0] + "-"):
@@ -115,7 +122,7 @@ def _alike(folder: Path, config: Config) -> Iterator[tuple[Path, Config]]:
 
 @lru_cache(maxsize=256)
 def _config_in(content: bytes) -> Config:
-    return Record._parse(lambda: content, Path("record.json")).config
+    return parse(lambda: content, Path("record.json"))["config"]
 
 
 def _reader(path: Path) -> Callable[[], bytes]:

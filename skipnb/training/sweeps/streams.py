@@ -14,10 +14,11 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from skipnb.training.config import Config, seeded
-from skipnb.training.fast.devices import tuned
-from skipnb.training.sweeps.jobs import Job, Report
+from skipnb.models.needs import needs_of
+from skipnb.training.config import Config
+from skipnb.training.fast.devices import seeded, tuned
 from skipnb.training.runs import Run
+from skipnb.training.sweeps.jobs import Job, Report
 from skipnb.training.sweeps.store import Store
 
 STREAMS = 8
@@ -83,7 +84,7 @@ def _one_epoch(lanes: Sequence[tuple[Job, Run, torch.cuda.Stream]], report: Repo
     scores = []
     for (_, run, stream), count in zip(lanes, steps, strict=True):
         with torch.cuda.stream(stream):
-            scores.append(run.trainer.epoch_scores(run.trainer.means(count)))
+            scores.append(run.trainer.epoch_scores(count))
     share = (time.perf_counter() - start) / len(lanes)
     for (job, run, stream), own in zip(lanes, scores, strict=True):
         with torch.cuda.stream(stream):
@@ -93,6 +94,6 @@ def _one_epoch(lanes: Sequence[tuple[Job, Run, torch.cuda.Stream]], report: Repo
 
 def _repeatable(config: Config) -> bool:
     """A network that draws random numbers would draw others in company, so it trains alone."""
-    parts = list(config.build().modules())
-    drops = any(isinstance(part, nn.Dropout) and part.p for part in parts)
-    return not (drops or any(hasattr(part, "branches_in_python") for part in parts))
+    model = config.build()
+    drops = any(isinstance(part, nn.Dropout) and part.p for part in model.modules())
+    return not (config.has_own_code or drops or any(n.dynamic for n in needs_of(model).values()))

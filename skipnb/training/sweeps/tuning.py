@@ -8,7 +8,8 @@ from numbers import Real
 from typing import Any
 
 from skipnb.errors import OptionError, require_choice, require_counts
-from skipnb.training.config import Config, Recipe
+from skipnb.training.config import Config
+from skipnb.training.recipe import Recipe
 from skipnb.training.records import Records
 from skipnb.training.sweeps import sweep
 
