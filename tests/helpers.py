@@ -13,8 +13,9 @@ import torch
 
 from skipnb.datasets import Data, alphabet, load, load_splits
 from skipnb.experiments.experiment import SCALES, Experiment
+from skipnb.tasks import task_for
 from skipnb.training import Config, Recipe, Record
-from skipnb.training.loop import Trainer, task_for
+from skipnb.training.loop import Trainer
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS = sorted([*ROOT.glob("chapters/*.ipynb"), *ROOT.glob("book/solutions/*.ipynb")])

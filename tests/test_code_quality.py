@@ -8,8 +8,9 @@ from helpers import ROOT, python
 LEVELS = [
     {"columns", "errors", "files", "progress"},
     {"models", "datasets"},
-    {"probes", "segmentation"},
+    {"segmentation"},
     {"detection"},
+    {"probes", "tasks"},
     {"training"},
     {"comparison", "experiments", "exercises", "views", "lab"},
     {"auditing"},
@@ -55,6 +56,7 @@ def test_imports_point_one_way():
 
 
 def test_the_package_imports_every_module():
-    entrances = {"skipnb", "skipnb.__main__", "skipnb.exercises"}
+    entrances = {"skipnb", "skipnb.__main__", "skipnb.exercises", "skipnb.training.reference"}
+    entrances |= {f"skipnb.training.{folder}" for folder in ("fast", "own", "storage")}
     graph = imports()
     assert graph.keys() - set().union(*graph.values()) == entrances

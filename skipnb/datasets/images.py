@@ -102,9 +102,8 @@ def as_data(data: object) -> Data:
     if isinstance(data, OwnImages | str):
         return Data(data.name if isinstance(data, OwnImages) else data)
     if not isinstance(data, Data):
-        raise OptionError(
-            f"data is a Data, a data set's name, or what from_files gave, not a {type(data).__name__}."
-        )
+        kind = type(data).__name__
+        raise OptionError(f"data is a Data, its name, or what from_files gave, not a {kind}.")
     return data
 
 

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from skipnb.datasets.images import Images
 from skipnb.datasets.own import TEST_SHARE
 from skipnb.errors import OptionError
 
 
-def as_images(data: Images | Sequence[Any], dtype: torch.dtype) -> Images:
+def as_images(data: Images | Sequence[Any], model: nn.Module) -> Images:
     """Of `(x, y)`, a fifth is held out: the same fifth every time."""
     if isinstance(data, Images):
         data = data.train_x, data.train_y, data.test_x, data.test_y
     if len(data) not in (2, 4):
         raise OptionError(f"Give (x, y) or (x, y, test_x, test_y), not {len(data)} things.")
-    x, y = _checked(data[0], data[1], dtype)
+    x, y = _checked(data[0], data[1], model)
     if len(data) == 4:
-        test_x, test_y = _checked(data[2], data[3], dtype)
+        test_x, test_y = _checked(data[2], data[3], model)
         if test_x.shape[1:] != x.shape[1:]:
             shapes = f"{tuple(x.shape[1:])}, and test inputs {tuple(test_x.shape[1:])}"
             raise OptionError(f"Training inputs have the shape {shapes}.")
@@ -30,7 +30,7 @@ def as_images(data: Images | Sequence[Any], dtype: torch.dtype) -> Images:
     return Images(x[train], y[train], x[test], y[test], torch.zeros(()))
 
 
-def _checked(inputs: Any, labels: Any, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+def _checked(inputs: Any, labels: Any, model: nn.Module) -> tuple[Tensor, Tensor]:
     x, y = _tensor("inputs", inputs), _tensor("labels", labels)
     if x.ndim < 2 or not y.ndim or len(x) != len(y) or not len(x):
         raise OptionError(
@@ -39,9 +39,11 @@ def _checked(inputs: Any, labels: Any, dtype: torch.dtype) -> tuple[Tensor, Tens
         )
     if (y.long() != y).any() or y.long().min() < 0:
         raise OptionError("Labels must be whole numbers from 0: the index of each one's class.")
-    # Whole numbers in 32 or 64 bits are tokens, unless they have the shape of pictures.
-    tokens = x.dtype in (torch.int32, torch.int64) and x.ndim == 2
-    x = x if tokens else x.to(dtype)
+    embeds = any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in model.modules())
+    if embeds and x.ndim == 2 and not x.is_floating_point():
+        x = x.long()  # tokens
+    else:
+        x = x.to(next((weight.dtype for weight in model.parameters()), torch.float32))
     if not x.isfinite().all():
         raise OptionError("The inputs hold NaN or infinity.")
     return x, y.long()

@@ -9,6 +9,7 @@ from pathlib import Path
 from skipnb.experiments.experiment import Experiment, precision_at
 from skipnb.training import Config
 from skipnb.training.storage import tensor_files
+from skipnb.training.storage.naming import canonical, depth_of
 from skipnb.training.sweeps import run_here, worker_devices
 from skipnb.training.sweeps.jobs import Job, count_epochs, plan_jobs
 from skipnb.training.sweeps.streams import Order
@@ -35,7 +36,7 @@ def missing(study: Experiment, scale: str, root: Path) -> list[Order]:
     """Seed by seed, so that a sitting leaves whole comparisons; within a seed, deepest first."""
     store = study.store(scale, root)
     jobs = [j for j in plan_jobs(study.configs(scale), precision_at(scale)) if not j.done(store)]
-    jobs.sort(key=lambda job: (job.configs[0].seed, -job.configs[0].options.get("depth", 0)))
+    jobs.sort(key=lambda job: (job.configs[0].seed, -depth_of(job.configs[0])))
     # Other studies share the cores, so even a study's lone run takes only one.
     return [Order(replace(job, threads=1), store) for job in jobs]
 
@@ -77,15 +78,13 @@ def _progress(job: Job, checkpoint: Path) -> tuple[float, float] | None:
 def _expected(config: Config, lengths: dict[Config, float]) -> float:
     """From the timed runs that differ from it in the fewest settings, in proportion to depth."""
 
-    def depth(run: Config) -> int:
-        return run.options.get("depth", 1)
-
     def settings(run: Config) -> dict[str, object]:
-        return {"model": run.model, "data": run.data, "recipe": run.recipe} | run.options
+        options = {name: canonical(value) for name, value in run.options.items()}
+        return {"model": run.model, "data": run.data, "recipe": run.recipe} | options
 
     own = settings(config).items()
     nearest = min(lengths, key=lambda run: len(settings(run).items() ^ own))
-    return lengths[nearest] * depth(config) / depth(nearest)
+    return lengths[nearest] * (depth_of(config) or 1) / (depth_of(nearest) or 1)
 
 
 def _duration(seconds: float) -> str:

@@ -33,7 +33,7 @@ class Slopes(nn.Module):
         self.penalised = True  # until freezing one more α would take the NAPL below its target
 
     def forward(self, z: Tensor) -> Tensor:
-        slope = self.slope
+        slope: Tensor = self.slope
         if self.offsets is not None and not self.penalised:
             slope = slope + self.offsets
         return F.prelu(z, torch.where(self.linear, 1.0, slope))

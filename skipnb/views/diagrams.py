@@ -55,7 +55,8 @@ def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagra
     shortcut = [] if block.shortcut is None else _labels(block.shortcut, channels)
     gate = _gate_labels(merge) if _acts_as(merge, Gate) else []
     y = _FORK + _STEP * (max(len(branch), len(shortcut), len(gate)) + 1)
-    wires, nodes = [], _boxes(_BRANCH, _FORK, branch, colour if merge is None else None)
+    wires: list[str] = []
+    nodes = _boxes(_BRANCH, _FORK, branch, colour if merge is None else None)
     if _acts_as(merge, Gate):
         wires, products = _products(merge, y)
         nodes, y = [*nodes, *_boxes(_GATE, _FORK, gate), *products], y + _STEP

@@ -28,6 +28,7 @@ from skipnb.experiments.experiment import precision_at
 from skipnb.tasks.classes import Classification
 from skipnb.training import Config, Recipe, sweep
 from skipnb.training.fast.devices import cores, describe, pick_device, training_dtype
+from skipnb.training.fast.memory import tune_allocator
 from skipnb.training.loop import Trainer
 
 ROUNDS = {"sweep": 2, "grid": 3, "resnet": 3, "reference": 3}  # what fits in a minute or two
@@ -98,10 +99,9 @@ def resnet_contest(device):
         )
 
     def ours(short=False):
-        task = Classification(few if short else images, device, augment=True)
-        trainer = Trainer(
-            [config.build()], [brief if short else recipe], task, seed=0, device=device
-        )
+        tune_allocator(model := config.build())
+        task = Classification(few if short else images, model, recipe, device)
+        trainer = Trainer([model], [brief if short else recipe], task, seed=0, device=device)
         for epoch in range(trainer.epochs):
             trainer.epoch(epoch)
 
@@ -149,15 +149,16 @@ def step_cost(model, options, members):
     cpu = torch.device("cpu")
     x = torch.randn(128, 784) if model == "highway_mlp" else torch.randn(128, 3, 32, 32)
     y = torch.randint(10, (128,))
-    task = Classification(Images(x, y, x, y, x[0]), cpu)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     config = Config(model, options, Data("mnist"), Recipe(epochs=9, lr=1e-4))
     models = [config.build() for _ in range(members)]
+    tune_allocator(models[0])
+    task = Classification(Images(x, y, x, y, x[0]), models[0], config.recipe, cpu)
     trainer = Trainer(models, [config.recipe] * members, task, seed=0, device=cpu)
     seconds = []
     for epoch in range(4 if model == "highway_mlp" else 1):
         start = time.perf_counter()
-        trainer.take_steps(epoch)
+        sum(trainer.stepping(epoch))
         seconds.append(time.perf_counter() - start)
     mebibyte = 2**20 if sys.platform == "darwin" else 1024  # in the system's own unit
     return min(seconds), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / mebibyte

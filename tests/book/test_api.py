@@ -35,7 +35,9 @@ def test_the_sections_keep_their_addresses():
 
 
 def test_an_entry_is_a_signature_a_summary_and_a_list():
-    def draw(x, y=(1,), *more, root=Path.home(), key=lambda: 0, mode="a", **style):
+    home = Path.home()
+
+    def draw(x, y=(1,), *more, root=home, key=lambda: 0, mode="a", **style):
         """Draw it.
 
         Args:

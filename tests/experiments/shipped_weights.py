@@ -14,7 +14,7 @@ import torch
 from skipnb import experiments
 from skipnb.datasets import load, load_splits
 from skipnb.files import BOOK_RECORDS
-from skipnb.training.loop import task_for
+from skipnb.tasks import task_for
 
 OUTPUTS = Path(__file__).with_name("shipped-outputs.json")
 SHIPPED = [

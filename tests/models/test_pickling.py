@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from skipnb import experiments, models
-from skipnb.training.config import MODELS, to_json
+from skipnb.models.catalogue import MODELS
+from skipnb.training.own.options import to_json
 
 TRAINED = {  # the shallowest network of each kind that an experiment trains
     to_json([c.model, {k: v for k, v in c.options.items() if isinstance(v, str | bool)}]): c

@@ -5,7 +5,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from skipnb import models, probes
-from skipnb.datasets.images import load_shared
+from skipnb.datasets.images import _pictures
 from skipnb.experiments.experiment import SCALES
 from skipnb.experiments.verification import verify
 from skipnb.training.fast.devices import pick_device, training_dtype
@@ -44,7 +44,7 @@ def test_an_epoch_makes_no_float64_which_mps_lacks(configs):
             seen.update(t.dtype for t in tree_leaves(result) if isinstance(t, torch.Tensor))
             return result
 
-    load_shared.cache_clear()  # so that loading is watched too, whichever tests ran before
+    _pictures.cache_clear()  # so that loading is watched too, whichever tests ran before
     with Watch():
         trainer(*configs).epoch(0)
     assert torch.float32 in seen and torch.float64 not in seen

@@ -23,10 +23,11 @@ from helpers import (
 
 from skipnb import experiments
 from skipnb.datasets import load
+from skipnb.models.catalogue import MODELS
 from skipnb.tasks.classes import Classification
 from skipnb.training import Recipe, fit, sweep, train
 from skipnb.training.checks import check
-from skipnb.training.config import MODELS
+from skipnb.training.fast import graphs
 
 
 @pytest.mark.parametrize("config", [resnet(weight_decay=0.01, augment=False), mlp(nesterov=True)])
@@ -98,7 +99,7 @@ def test_a_member_that_diverges_does_not_touch_the_others(model):
 def test_augmentation_by_the_batch_equals_pad_crop_flip_by_the_image():
     images = load(replace(CLOTHES, size=16))
     images = replace(images, train_x=torch.randn(128, 3, 16, 16))
-    task = Classification(images, CPU, augment=True)
+    task = Classification(images, None, replace(QUICK, augment=True), CPU)
     (choices,) = task.plan(128, torch.Generator().manual_seed(0))
     assert sorted(choices[:, 0].tolist()) == list(range(128))
     assert [set(column) for column in choices.T[1:].tolist()] == [set(range(5))] * 2 + [{0, 1}]
@@ -134,7 +135,7 @@ ON_EVERY_PATH = [
 
 def test_the_paths_below_cover_every_model():
     assert {configs[0].model for configs in ON_EVERY_PATH} == set(MODELS) - {"linearised_resnet"}
-    assert family("linearised_resnet", 8).build().branches_in_python  # so it is never a CUDA graph
+    assert not graphs.can_capture(family("linearised_resnet", 8).build())
 
 
 @pytest.mark.parametrize("configs", ON_EVERY_PATH)
@@ -148,8 +149,9 @@ def test_steps_run_on_the_meta_device(configs, monkeypatch):
     monkeypatch.setattr(torch, "_fused_sgd_", fused_update)
     monkeypatch.setattr(sys.modules["torch.optim.sgd"], "_device_dtype_check_for_fused", id)
     monkeypatch.setattr(torch, "_fused_adamw_", fused_update)
-    scores = trainer(*configs, device=torch.device("meta")).take_steps(0)
-    assert scores["loss"].is_meta and scores["loss"].shape == (len(configs),)
+    on_meta = trainer(*configs, device=torch.device("meta"))
+    assert sum(on_meta.stepping(0))
+    assert on_meta.totals["loss"].is_meta and on_meta.totals["loss"].shape == (len(configs),)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])

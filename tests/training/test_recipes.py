@@ -83,7 +83,8 @@ def test_a_frozen_backbone_is_its_start_runs_and_the_record_reads_back(tmp_path)
 
 def test_distillation_adds_nothing_for_a_student_that_equals_its_teacher():
     teacher, images = mlp().build(), load(mlp().data)
-    task = Distillation(images, teacher, CPU)
+    task = Distillation(images, teacher, mlp().recipe, CPU)
+    task.learn_from(teacher)
     x, targets = task.batch(task.plan(32, torch.Generator())[0])
     plain = F.cross_entropy(teacher(x), targets[:, 0].long()).item()
     assert task.score(teacher(x), targets)["loss"].item() == pytest.approx(plain, abs=1e-4)

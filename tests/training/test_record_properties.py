@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from skipnb import SkipnbError
 from skipnb.training import Record, Records
-from skipnb.training.records import record_path
+from skipnb.training.storage.record_files import record_path
 
 (STORED,) = Path(__file__).with_name("format-1").glob("*.json")
 finite = st.floats(allow_nan=False, allow_infinity=False)

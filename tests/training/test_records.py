@@ -10,8 +10,8 @@ from helpers import convnet, invented, mlp, numbers, resnet
 from skipnb import SkipnbError
 from skipnb.datasets import load
 from skipnb.training import Record, Records, sweep, train
-from skipnb.training.records import record_path
 from skipnb.training.storage import tensor_files
+from skipnb.training.storage.record_files import record_path
 from skipnb.training.sweeps.jobs import Job
 
 FORMAT_1 = Path(__file__).with_name("format-1")

@@ -13,6 +13,7 @@ from skipnb import SkipnbError, experiments
 from skipnb.files import BOOK_RECORDS
 from skipnb.training import Record, sweep, train
 from skipnb.training.loop import Trainer
+from skipnb.training.storage.naming import name_of
 from skipnb.training.sweeps.jobs import Job
 from skipnb.training.sweeps.store import PACK, Store, pack
 
@@ -47,7 +48,8 @@ def test_a_released_record_is_found_by_any_spelling(tmp_path, trained):
         archive.extractall(tmp_path, filter="data")
     configs = experiments.get("highway-bias").configs("laptop")
     typed = next(config for config in configs if config.options["gate_bias"] == -2)
-    assert (tmp_path / f"{typed.name_as_typed}.json").exists() and typed.name != typed.name_as_typed
+    released_name = name_of(typed, as_typed=True)
+    assert (tmp_path / f"{released_name}.json").exists() and typed.name != released_name
     depth = {"depth": typed.options["depth"]}
     others = [replace(typed, options=options) for options in (depth, depth | {"gate_bias": -2.0})]
     first, *rest = sweep([typed, *others], out=tmp_path)

@@ -13,7 +13,7 @@ from helpers import ROOT, convnet, mlp, numbers, resnet, wait_until
 
 from skipnb import SkipnbError
 from skipnb.training import runs, sweep
-from skipnb.training.records import record_path
+from skipnb.training.storage.record_files import record_path
 from skipnb.training.sweeps.jobs import Job, plan_jobs
 
 GRID = [mlp(), mlp(lr=0.01), resnet(), replace(convnet(), keep_weights=True)]

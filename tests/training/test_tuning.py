@@ -53,7 +53,7 @@ def test_a_setting_that_sometimes_diverges_loses():
 def test_a_real_search_reads_no_test_image(tmp_path, monkeypatch):
     read, split = [], images._split
     monkeypatch.setattr(images, "_split", lambda d, name, n: read.append(name) or split(d, name, n))
-    images.load_shared.cache_clear()
+    images._pictures.cache_clear()
     with warnings.catch_warnings(action="error", category=UserWarning):
         chosen = replace(SEARCH, grid={"lr": [1e-6, 0.03, 1e6]}).run(out=tmp_path, jobs=1)
     assert set(read) == {"train"} and {c.recipe.lr for c in chosen.values()} == {0.03}

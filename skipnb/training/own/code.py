@@ -1,4 +1,4 @@
-"""A reader's function, class or object in a configuration. Records hold its name, never its code."""
+"""A reader's function, class or object in a configuration. A record holds only its name."""
 
 import copy
 import re

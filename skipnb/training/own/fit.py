@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import nn
 
 from skipnb.datasets import Images, Segmentation, Splits, load, load_splits
@@ -78,4 +77,4 @@ def _examples(data: Any, model: nn.Module) -> Images | Splits:
         if named.has_masks:
             return load_splits(named)
         data = load(named)
-    return as_images(data, next((weight.dtype for weight in model.parameters()), torch.float32))
+    return as_images(data, model)
