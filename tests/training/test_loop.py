@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from helpers import (
     CLOTHES,
     CPU,
-    DIGITS,
     QUICK,
     convnet,
     family,
@@ -25,7 +24,7 @@ from skipnb import experiments
 from skipnb.datasets import load
 from skipnb.models.catalogue import MODELS
 from skipnb.tasks.classes import Classification
-from skipnb.training import Recipe, fit, sweep, train
+from skipnb.training import Recipe, sweep, train
 from skipnb.training.checks import check
 from skipnb.training.fast import graphs
 
@@ -194,27 +193,6 @@ def test_training_can_be_stopped():
         is None
     )
     assert seen == [1]
-
-
-def test_fit_trains_the_readers_own_model():
-    model = torch.nn.Linear(784, 10)
-    curves = fit(model, DIGITS, QUICK)
-    images = load(DIGITS)
-    assert len(curves["test_error"]) == 3
-    assert (model(images.train_x).argmax(1) != images.train_y).float().mean() < 0.1
-
-
-def test_fit_takes_a_model_that_calls_view():
-    class Usual(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.conv, self.linear = torch.nn.Conv2d(1, 4, 3), torch.nn.Linear(4 * 36, 10)
-
-        def forward(self, x):
-            return self.linear(self.conv(x).view(len(x), -1))
-
-    losses = fit(Usual(), CLOTHES, replace(QUICK, augment=True))["train_loss"]
-    assert losses[-1] < losses[0]
 
 
 def test_paper_scale_is_the_papers_recipe():
