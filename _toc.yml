@@ -17,6 +17,7 @@ parts:
       - file: chapters/11-sequences
       - file: chapters/12-transfer
       - file: chapters/13-audit
+      - file: chapters/your-idea
   - caption: Back matter
     chapters:
       - file: book/method

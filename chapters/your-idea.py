@@ -58,15 +58,15 @@ data = datasets.Data("mnist-sample", size=10, train=2048)
 recipe = training.Recipe(epochs=2, batch_size=64, schedule="one-cycle")
 size = {"depth": 32, "width": 8, "in_channels": 1}
 records = training.sweep(
-    training.Config("cifar_resnet", size | arm, data, recipe, seed=seed, keep_weights=True)
+    training.Config("cifar_resnet", size | arm, data, recipe, seed=s, keep_weights=True)
     for arm in [{"merge": TanhMerge}, {"shortcut": "A"}, {"shortcut": "none"}]
-    for seed in range(5)
+    for s in range(5)
 )
-records
 
 # %% [markdown]
-# Run that cell again and it trains nothing, because the runs are stored. Edit `TanhMerge`, or
-# anything that it calls, and its five runs are trained afresh.
+# Put `records` in a cell to see the fifteen runs as a table. They are stored, so the same sweep a
+# second time trains nothing. Edit `TanhMerge`, or anything that it calls, and its five runs are
+# trained afresh.
 #
 # ## Get a verdict
 #
@@ -75,36 +75,58 @@ records
 # [How we decide](book/method.md) explains the four verdicts.
 
 # %%
-mine, residual = records.where(merge=TanhMerge), records.where(merge=None, shortcut="A")
-compare(mine, residual, "test_error", smallest=0.01)
+mine, usual = records.where(merge=TanhMerge), records.where(merge=None, shortcut="A")
+compare(mine, usual, "test_error", smallest=0.01)
 
 # %% [markdown]
-# Whichever way it went, the verdict is about 64 steps at one learning rate, on small digits. It
-# says which block *starts* faster there, and nothing about which ends better. Before you believe
-# more, train for longer, and give each arm its own best rate with
-# [`training.Search`](book/manual/python.md).
+# Our idea lost, and by a long way. Most first ideas do. But read the verdict for what it is: 64
+# steps, at one learning rate, on small digits. It says which block *starts* faster there, and
+# nothing about which ends better.
 #
 # ## Look inside
 #
-# The book's drawings and probes work on your block as they do on ours. `flow` measures the signal
-# that leaves each block of a trained network.
+# Why did it lose? The book's drawings and probes work on your block as they do on ours. `flow`
+# measures the size of the signal that leaves each block. A branch that adds something makes the
+# signal grow from one block to the next.
 
 # %%
-digits, model = datasets.load(data), mine[0].model()
-chart = views.Chart("The signal after training", x="Block (0 is the stem)", y="Root mean square")
-for name, arm, colour in [("new", mine, views.theme.SCALED), ("residual", residual, views.theme.RESIDUAL)]:
-    flows = [probes.flow(run.model(), digits.train_x[:128], digits.train_y[:128]) for run in arm]
-    chart.seeds(range(16), [flow["signal"] for flow in flows], name, colour)
-views.figure(views.block_diagram(model.body[0], "The new block"), chart, caption=CAPTION)
+x, y = datasets.load(data).train_x[:128], datasets.load(data).train_y[:128]
+chart = views.Chart("Signal after training", x="Block (0 is the stem)", y="RMS")
+for arm, colour in (mine, views.theme.SCALED), (usual, views.theme.RESIDUAL):
+    signals = [probes.flow(run.model(), x, y)["signal"] for run in arm]
+    chart.seeds(range(16), signals, "new" if arm is mine else "residual", colour)
+views.figure(views.block_diagram(mine[0].model().body[0], "The new block"), chart)
 
 # %% [markdown]
+# The residual network's signal climbs through each stage of five blocks. Ours lies almost flat: its
+# branches are still nearly shut. The gradient that reaches $F$ is multiplied by $\tanh(a)$, so $F$
+# learns nothing until $a$ has moved, and 64 steps are too few. (Both lines drop at blocks 6 and 11,
+# where the shortcut pads its channels with zeros.)
+#
 # ## Use it
 #
 # `predict` reads picture files, and prepares them exactly as the training images were prepared.
-# Here is a seven that is in no data set: two white strokes on black. Try a digit of your own.
+# Here is a seven that is in no data set: two white strokes on black. The answer is a probability
+# for each digit, from 0 to 9. Give it the path of a digit of your own, too.
 
 # %%
 picture = Image.new("L", (28, 28))
 ImageDraw.Draw(picture).line([(7, 8), (20, 8), (12, 24)], fill=255, width=3)
-picture.save(path := f"{tempfile.mkdtemp()}/seven.png")
-mine[0].predict([path])
+picture.save("drawn-seven.png")
+mine[0].predict(["drawn-seven.png"]).round(decimals=2)
+
+# %% [markdown]
+# ## Where to go from here
+#
+# - **Test the explanation.** If shut branches are the cause, starting $a$ at one should close most
+#   of the gap. Change `torch.zeros` to `torch.ones`, and run the page again.
+# - **Be fair to the idea.** Train for longer, and give each arm its own best learning rate with
+#   [`training.Search`](book/manual/python.md), which tunes on a validation split.
+# - **Keep the last word for fresh seeds.** Each try that you judge by test error makes the winner
+#   look a little better than it is. Settle on one design, then run it on seeds 5 to 9.
+# - **Take it with you.** `records.to_csv("runs.csv")` writes a row for each run.
+# - **Go beyond merges.** In place of `"cifar_resnet"`, a `Config` takes any function or class that
+#   gives a network.
+#
+# [Chapter 7](07-branch-scale.ipynb) tests this idea's published relatives, which start each branch
+# at zero in order to train very deep networks.

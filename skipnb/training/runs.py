@@ -13,11 +13,11 @@ import torch
 from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.progress import progress_bar
 from skipnb.tasks import examples_of, task_for
-from skipnb.training.checks import check, inherited
 from skipnb.training.config import Config
 from skipnb.training.fast.devices import cpu_threads, pick_device, seeded, training_dtype
 from skipnb.training.fast.memory import tune_allocator
 from skipnb.training.loop import Scores, Trainer
+from skipnb.training.own.checks import check, inherited
 from skipnb.training.records import Record
 from skipnb.training.storage import checkpoints, networks, provenance
 from skipnb.training.storage.record_files import rounded

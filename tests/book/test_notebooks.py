@@ -27,6 +27,12 @@ def test_the_pair_is_in_sync_and_holds_no_output(path):
     assert not any(cell.get("outputs") for cell in stored["cells"])
 
 
+def test_testing_an_idea_takes_under_thirty_lines():
+    cells = jupytext.read(ROOT / "chapters" / "your-idea.py").cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    assert len(list(filter(None, code.splitlines()))) < 30
+
+
 def nbval(cells, folder, environment, *, watched):
     """If `watched`, the notebook also fails if its cells or explorers depend on their order."""
     timed = [cell.source for cell in cells if "timed" in cell.metadata.get("tags", [])]

@@ -9,7 +9,7 @@ from skipnb.datasets import from_files, load
 from skipnb.datasets.images import SHAPES
 from skipnb.files import SAMPLES
 from skipnb.training import Record
-from skipnb.training.checks import check
+from skipnb.training.own.checks import check
 
 OTHER_TASKS = ("unet", "detection", "recurrence", "residual-stream", "hyper")
 CLASSIFYING = [name for name in experiments.EXPERIMENTS if not name.startswith(OTHER_TASKS)]

@@ -25,8 +25,8 @@ from skipnb.datasets import load
 from skipnb.models.catalogue import MODELS
 from skipnb.tasks.classes import Classification
 from skipnb.training import Recipe, sweep, train
-from skipnb.training.checks import check
 from skipnb.training.fast import graphs
+from skipnb.training.own.checks import check
 
 
 @pytest.mark.parametrize("config", [resnet(weight_decay=0.01, augment=False), mlp(nesterov=True)])

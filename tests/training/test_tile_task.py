@@ -10,7 +10,7 @@ from skipnb.datasets import Segmentation, Splits
 from skipnb.segmentation import displacement, standardised
 from skipnb.tasks.masks import Tiles
 from skipnb.training import Recipe, Record, fit, train
-from skipnb.training.checks import check
+from skipnb.training.own.checks import check
 
 
 def thresholded(*sizes):

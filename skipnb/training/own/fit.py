@@ -10,9 +10,9 @@ from skipnb.datasets.in_memory import as_images
 from skipnb.errors import OptionError
 from skipnb.progress import progress_bar
 from skipnb.tasks import task_for
-from skipnb.training.checks import check_network
 from skipnb.training.fast.devices import pick_device, training_dtype
 from skipnb.training.loop import Trainer
+from skipnb.training.own.checks import check_network
 from skipnb.training.recipe import Recipe
 
 

@@ -10,9 +10,9 @@ import torch
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import results_folder
 from skipnb.progress import progress_bar
-from skipnb.training.checks import check
 from skipnb.training.config import Config
 from skipnb.training.fast.devices import PRECISIONS, cores, pick_device
+from skipnb.training.own.checks import check
 from skipnb.training.own.options import to_json
 from skipnb.training.records import Records
 from skipnb.training.storage.naming import depth_of

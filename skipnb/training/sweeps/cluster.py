@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from skipnb.errors import SkipnbError
-from skipnb.training.checks import check
+from skipnb.training.own.checks import check
 from skipnb.training.records import Record
 from skipnb.training.sweeps.jobs import UNFINISHED, Job
 from skipnb.training.sweeps.store import Store
