@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skipnb import probes
-from skipnb.probes.measurements import damage, deletions, insides, scores, transfer
+from skipnb.probes.measurements import damage, deletions, layers, scores, transfer
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ MEASUREMENTS = {
     "crops": Measurement(scores.crops, examples=5000, split="test"),
     "deletions": Measurement(deletions.deletions, examples=2304, split="test"),
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
-    "gain": Measurement(insides.gain, examples=1),
-    "gates": Measurement(insides.gates, examples=10_000),
+    "gain": Measurement(layers.gain, examples=1),
+    "gates": Measurement(layers.gates, examples=10_000),
     "lesions": Measurement(damage.lesions, examples=512, split="test"),
     "masks": Measurement(scores.masks, examples=100, split="test", targets="masks"),
     "paths": Measurement(damage.paths, examples=32),
-    "pooled": Measurement(insides.pooled, examples=256, every_epoch=True),
+    "pooled": Measurement(layers.pooled, examples=256, every_epoch=True),
     "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),
-    "responses": Measurement(insides.responses, examples=1000),
+    "responses": Measurement(layers.responses, examples=1000),
     "reuse": Measurement(damage.reuse, examples=500),
-    "slopes": Measurement(insides.slopes, examples=1, every_epoch=True),
+    "slopes": Measurement(layers.slopes, examples=1, every_epoch=True),
     "surface": Measurement(damage.surface, examples=128),
     "thresholds": Measurement(damage.thresholds, examples=2000, split="test"),
     "transfer": Measurement(transfer.transfer, examples=1, trial=transfer.trial),

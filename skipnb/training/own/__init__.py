@@ -1,1 +1,1 @@
-"""What the reader brings: code for a `Config`, or a network to `fit`."""
+"""What the reader brings, and the checks on it: code for a `Config`, or a network to `fit`."""
