@@ -14,6 +14,7 @@ from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.experiments.own_data import classifies_images, moved
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.training import Config, Records, sweep
+from skipnb.training.own.code import Code
 from skipnb.training.sweeps.store import SCALES, Store
 
 LONG = ("reference", "paper")
@@ -86,9 +87,10 @@ class Experiment:
 
     def summary(self, records: Records) -> list[dict[str, str]]:
         """A row for each arm: mean ± standard deviation over seeds; of a search, of its best."""
-        names = self.arms
-        if len(records.values("model")) > 1:
-            names = tuple(dict.fromkeys(["model", *names]))
+        # Another network is always another arm, never a candidate in a search.
+        own = [k for r in records for k, v in r.config.options.items() if isinstance(v, Code)]
+        networks = [name for name in ("model", *own) if len(records.values(name)) > 1]
+        names = tuple(dict.fromkeys([*networks, *self.arms]))
         arms = dict.fromkeys(tuple(r.config.setting(name) for name in names) for r in records)
         rows = []
         for values in sorted(arms, key=lambda values: [*map(_sortable, values)]):

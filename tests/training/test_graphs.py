@@ -8,8 +8,6 @@ import pytest
 import torch
 from helpers import resnet, trainer
 
-from skipnb.training.fast import graphs
-
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
 def test_warm_up_steps_leave_no_trace_in_the_training(monkeypatch, dtype):
@@ -21,7 +19,7 @@ def test_warm_up_steps_leave_no_trace_in_the_training(monkeypatch, dtype):
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: Mock(replay=captured.step))
     collecting = []
     captured.model.register_forward_hook(lambda *_: collecting.append(gc.isenabled()))
-    captured._prepare_step = lambda: graphs.capture(captured.step, captured.state().values())
+    captured.graphed = True
 
     assert captured.epoch(0) == eager.epoch(0)
     torch.testing.assert_close(captured.state(), eager.state(), rtol=0, atol=0)

@@ -104,7 +104,7 @@ def test_the_name_is_the_same_in_another_process(tmp_path):
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="bytecode differs between Pythons")
 def test_a_stored_fingerprint_stays_as_it_is():
     """Or a release would train the reader's finished runs again."""
-    assert merged(from_cell()).options["merge"] == "Tanh#PINNED"
+    assert merged(from_cell()).options["merge"] == "Tanh#5b0ae0ff5352"
 
 
 def test_closures_partials_and_tensors_count():
@@ -191,7 +191,8 @@ def test_records_are_found_by_the_code_or_its_name_and_summarised_together(tmp_p
     assert [*records.where(merge=block)] == [*records.where(merge="Tanh")] == [records[1]]
     assert len(records.where(model=models.cifar_resnet)) == 2
     summary = toy_study(grid).summary(records)
-    assert all(f"{100 * run.final['test_error']:.1f}" in summary for run in records), summary
+    errors = sorted(f"{100 * run.final['test_error']:.1f}" for run in records)
+    assert sorted(row["test error %"] for row in summary) == errors
 
 
 def test_a_module_given_as_an_option_starts_every_run_untrained():

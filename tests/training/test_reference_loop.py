@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import CPU, convnet, language, mlp, resnet, unet
+from helpers import CPU, language, mlp, resnet, unet
 
 from skipnb.tasks import examples_of, task_for
 from skipnb.training import fit, sweep, train
@@ -40,8 +40,13 @@ def test_train(config):
     assert_trained_plainly(config, record.curves["test_loss"], record.model())
 
 
-def test_fit():
-    config = convnet()
+@pytest.mark.parametrize(
+    "config",
+    # Not dropout on images: where its zeros fall depends on the layout in memory.
+    [resnet(), language("recurrent_lm", width=4, dropout=0.1)],
+    ids=["images", "text with dropout"],
+)
+def test_fit(config):
     curves = fit(model := config.build(), config.data, config.recipe, progress=False)
     assert_trained_plainly(config, curves["test_loss"], model)
 

@@ -19,14 +19,14 @@ class Code(str):
     """Reads as "name#fingerprint", and carries the thing itself, unless it came from a record."""
 
     _value: Any = _ABSENT
-    _may_change = False  # a worker's copy cannot
+    _pickled = b""  # in its place, in a worker; opened late, so that a failure is the job's
 
     @classmethod
     def of(cls, value: Any) -> Self:
         named = getattr(value, "func", value)  # a partial is named for its function
         name = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__), flags=re.ASCII)
         code = cls(f"{name[:40] or 'own'}#{Fingerprint(value).digest}")
-        code._value, code._may_change = value, True
+        code._value = value
         return code
 
     @staticmethod
@@ -39,13 +39,14 @@ class Code(str):
 
     def value(self) -> Any:
         """A fresh copy, so that a module given as an option starts every run untrained."""
+        if self._pickled:
+            return cloudpickle.loads(self._pickled)
         if self._value is _ABSENT:
             raise SkipnbError(
                 f"{self.name} is your own code, which a record does not hold. Define it again, "
                 "and give the same Config to sweep: that finds the record, and trains nothing."
             )
-        if self._may_change:
-            self._require_unchanged(Fingerprint(self._value))
+        self._require_unchanged(Fingerprint(self._value))
         return copy.deepcopy(self._value)
 
     def _require_unchanged(self, now: Fingerprint) -> None:
@@ -61,9 +62,7 @@ class Code(str):
     def __reduce__(self) -> tuple[Any, ...]:
         """By value, since a worker may lack the reader's file, or hold an older import of it."""
         if self._value is _ABSENT:
-            return Code, (str(self),)
-        if not self._may_change:
-            return _received, (str(self), cloudpickle.dumps(self._value))
+            return _received, (str(self), self._pickled)
         self._require_unchanged(now := Fingerprint(self._value))
         with ExitStack() as registered:
             for module in now.modules:
@@ -76,7 +75,7 @@ class Code(str):
 def _received(text: str, pickled: bytes) -> Code:
     """Only between the processes of one sweep. Nothing that is stored comes this way."""
     code = Code(text)
-    code._value = cloudpickle.loads(pickled)
+    code._pickled = pickled
     return code
 
 
