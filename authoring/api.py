@@ -81,7 +81,9 @@ def faults(name: str, thing: Any) -> Iterator[str]:
     else:
         described = {arg.lstrip("*") for args in _arguments(_parsed(text)) for arg in args}
         taken = [parameter.name for parameter in _parameters(thing)]
-        if missing := [arg for arg in taken if arg not in described]:
+        # One line is enough for one argument, if it names it.
+        named = {*re.findall(r"`(\w+)`", text)} if len(taken) == 1 and "\n" not in text else set()
+        if missing := [arg for arg in taken if arg not in described | named]:
             yield f"{name} does not describe {', '.join(missing)}"
         if gone := sorted(arg for arg in described - {*taken} if not hasattr(thing, arg)):
             yield f"{name} describes {', '.join(gone)}, which it does not take"

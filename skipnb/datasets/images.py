@@ -28,18 +28,31 @@ NAMES = (*SHAPES, text.TEXT, *WITH_MASKS)
 
 @dataclass(frozen=True)
 class Data:
-    """Which images to use. `train` and `test` take the first so many; by default all."""
+    """Which examples to use, and how to prepare them.
+
+    Args:
+        name: "mnist-sample", "fashion-mnist-sample", "text-sample", a full data set, or the name
+            that `from_files` gave.
+        train, test: Take the first so many examples; by default all.
+        size: Shrink images to size×size, by averaging. Of text, the window's length.
+        flat: Give rows of pixels, for fully connected networks.
+        normalise: "pixel-mean" subtracts the mean training image. "contrast" standardises each
+            image by itself.
+        grey: Average the colours.
+        repeats: Passes over the training images that make one epoch.
+        validation: Hold out so many of the last training examples, to stand in for the test set.
+    """
 
     name: str
     _: KW_ONLY
     train: int | None = None
     test: int | None = None
-    size: int | None = None  # shrink to size×size by averaging; of text, the window's length
-    flat: bool = False  # rows of pixels, for fully connected networks
-    normalise: str = "pixel-mean"  # subtract the mean training image, or each image's "contrast"
-    grey: bool = False  # average the colours
-    repeats: int = 1  # passes over the training images that make one epoch
-    validation: int | None = None  # so many of the last training images stand in for the test set
+    size: int | None = None
+    flat: bool = False
+    normalise: str = "pixel-mean"
+    grey: bool = False
+    repeats: int = 1
+    validation: int | None = None
 
     def __post_init__(self) -> None:
         if not is_own(self.name):
@@ -78,7 +91,14 @@ class Data:
 
 @dataclass(frozen=True)
 class Images:
-    """Inputs and labels. `x + mean` of a "pixel-mean" set is the picture, up to brightness."""
+    """A data set's tensors.
+
+    Args:
+        train_x, test_x: Inputs: (N, C, H, W), or (N, pixels) if flat.
+        train_y, test_y: Class indices, (N,).
+        mean: What was subtracted: `x + mean` of a "pixel-mean" set is the picture, up to
+            brightness.
+    """
 
     train_x: Tensor
     train_y: Tensor
@@ -108,7 +128,11 @@ def as_data(data: object) -> Data:
 
 
 def load(data: Data | str) -> Images:
-    """The tensors of a data set: your own copy, so changing it affects no later run."""
+    """The tensors of a data set: your own copy, so changing it affects no later run.
+
+    Args:
+        data: A `Data`, or a data set's name.
+    """
     shared = load_shared(as_data(data))
     return Images(**{name: tensor.clone() for name, tensor in vars(shared).items()})
 

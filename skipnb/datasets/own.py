@@ -31,16 +31,26 @@ _GOLDEN_RATIO = 1.618034
 
 @dataclass(frozen=True, repr=False)
 class OwnImages:
-    """What was found. `name` is that of a data set, for `Data`, `load` and `fit`."""
+    """What `from_files` found.
+
+    Args:
+        name: The name of the data set, for `Data`, `load` and `fit`.
+        classes: Their names, in the order of their indices.
+        channels: 1 for grey, 3 for colour.
+        side: Of the prepared images, in pixels.
+        train, test: How many images each part has.
+        passed_over: What was there, and was not read.
+        notes: What to know before trusting a test error.
+    """
 
     name: str
-    classes: tuple[str, ...]  # in the order of their indices
+    classes: tuple[str, ...]
     channels: int
     side: int
     train: int
     test: int
     passed_over: tuple[str, ...]
-    notes: tuple[str, ...]  # what to know before trusting a test error
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         kind = "grey" if self.channels == 1 else "colour"
@@ -53,7 +63,12 @@ class OwnImages:
 
 
 def from_files(path: Path | str, *, progress: bool = True) -> OwnImages:
-    """Prepare a folder with one subfolder a class, or an .npz of images and labels."""
+    """Prepare your own images as a data set.
+
+    Args:
+        path: A folder with one subfolder a class, or an .npz of images and labels.
+        progress: Whether to show a bar.
+    """
     path = Path(path).expanduser()
     if not path.exists():
         raise SkipnbError(f"There is no folder or file {path}.")

@@ -32,16 +32,33 @@ def precision_at(scale: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
+    """A question, and a grid of runs at each scale that answers it.
+
+    Args:
+        name: As the commands know it.
+        chapter: The chapter that shows it.
+        question: What it asks.
+        grid: Maps a scale to the configurations.
+        cost: By scale, roughly: on two cores, or on a GPU for "paper".
+        arms: The settings that are compared. Runs that differ in others form a search.
+        book_scale: The recording that the book's figures and claims read.
+    """
+
     name: str
     chapter: str
     question: str
     grid: Callable[[str], list[Config]]
-    cost: dict[str, str]  # by scale, roughly: on two cores, or on a GPU for "paper"
-    arms: tuple[str, ...]  # the settings compared; runs that differ in others form a search
-    book_scale: str = "laptop"  # the recording that the book's figures and claims read
+    cost: dict[str, str]
+    arms: tuple[str, ...]
+    book_scale: str = "laptop"
 
     def configs(self, scale: str = "live", *, data: Source = None) -> list[Config]:
-        """The grid; with `data`, on your own images: see `datasets.from_files`."""
+        """The grid.
+
+        Args:
+            scale: "live", "laptop", "reference" or "paper".
+            data: Your own images, in place of the book's: a path, or what `from_files` gave.
+        """
         require_choice("scale", scale, self.cost)
         if data is None:
             return self.grid(scale)
@@ -59,7 +76,13 @@ class Experiment:
         out: Path | str | None = None,
         **options: Any,
     ) -> Records:
-        """Train what your results folder lacks. `options` are those of `sweep`."""
+        """Train what your results folder lacks, and give the records.
+
+        Args:
+            scale, data: As for `configs`.
+            out: Another results folder.
+            **options: Those of `sweep`.
+        """
         configs = self.configs(scale, data=data)
         options.setdefault("precision", precision_at(scale))
         return sweep(configs, out=self.store(scale, out or results_folder()), **options)
@@ -72,7 +95,12 @@ class Experiment:
             )
 
     def recorded(self, scale: str = "laptop", *, root: Path | str = BOOK_RECORDS) -> Records:
-        """The book's records, or those in the results folder `root`. Never trains."""
+        """The book's records. Never trains.
+
+        Args:
+            scale: "live", "laptop", "reference" or "paper".
+            root: A results folder, to read in place of the book's.
+        """
         found = list(map(self.store(scale, root).find, self.configs(scale)))
         if None in found:
             raise SkipnbError(
@@ -86,7 +114,11 @@ class Experiment:
         return self.recorded(self.book_scale)
 
     def summary(self, records: Records) -> list[dict[str, str]]:
-        """A row for each arm: mean ± standard deviation over seeds; of a search, of its best."""
+        """A row for each arm: mean ± standard deviation over seeds; of a search, of its best.
+
+        Args:
+            records: What `run` or `recorded` gave, or those of any sweep.
+        """
         # Another network is always another arm, never a candidate in a search.
         own = [k for r in records for k, v in r.config.options.items() if isinstance(v, Code)]
         networks = [name for name in ("model", *own) if len(records.values(name)) > 1]

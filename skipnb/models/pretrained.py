@@ -61,7 +61,15 @@ def _our_name(name: str, depth: int) -> str:
 
 
 def from_hub(repository: str, file: str) -> Path:
-    """A file of the Hugging Face model hub, fetched once."""
+    """A file of the Hugging Face model hub, fetched once.
+
+    Args:
+        repository: Its owner and name, as "owner/name".
+        file: The file's path in that repository.
+
+    Returns:
+        The path of the copy on this machine.
+    """
     import huggingface_hub as hub
 
     if isinstance(cached := hub.try_to_load_from_cache(repository, file), str):

@@ -76,11 +76,22 @@ def recurrent_lm(
     dropout: float = 0.0,
     tied: bool = False,
 ) -> Network:
-    """`depth` is the recurrence depth of a "highway" or "ungated" cell, or the "lstm" layers.
+    """A recurrent language model, such as the recurrent highway network (Zilly et al., 2017).
 
-    An LSTM's forget gate is a carry gate, so its bias starts at −`gate_bias`. `dropout` is
-    variational: on inputs and outputs, and on the state in all but the LSTM. `tied` makes the
-    classifier's weights the embedding's, which must then be `width` wide, as it is by default.
+    Args:
+        depth: The recurrence depth of a "highway" or "ungated" cell, or the number of "lstm"
+            layers.
+        vocabulary: The number of different tokens.
+        cell: "highway", "ungated" or "lstm".
+        width: The size of the state.
+        embedding: The size of a token's vector; by default `width`.
+        gate_bias: The transform gates' first bias. An LSTM's forget gate is a carry gate, so its
+            bias starts at minus this.
+        dropout: Variational: on inputs and outputs, and on the state in all but the LSTM.
+        tied: Use the embedding's weights as the classifier's. It must then be `width` wide.
+
+    Returns:
+        A `Network` from (N, T) token indices to logits for the token after each.
     """
     embedding = embedding or width
     require_counts(depth=depth, vocabulary=vocabulary, width=width, embedding=embedding)

@@ -33,6 +33,17 @@ def repvgg(
     """By default RepVGG-A2. A layer is ReLU(BN(3×3) + BN(1×1) + BN(x)), or only its first term.
 
     Each stage opens with a stride of 2, and BN(x) is there only where the shape stays the same.
+
+    Args:
+        layers: The number of layers in each stage.
+        widths: The channels of each stage.
+        branches: Whether the layers have their 1×1 and identity terms.
+        first_stride: The first stage's stride. Use 1 for small images.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_stages(widths, layers)
     require_counts(first_stride=first_stride, in_channels=in_channels, num_classes=num_classes)
@@ -51,7 +62,14 @@ def repvgg(
 
 @torch.no_grad()
 def merge_branches(model: Network) -> Network:
-    """A plain network of 3×3 convolutions that equals this `repvgg` in evaluation mode."""
+    """A plain network of 3×3 convolutions that equals this `repvgg` in evaluation mode.
+
+    Args:
+        model: A `repvgg`, which is left as it is.
+
+    Returns:
+        A new `Network`, in evaluation mode, with one convolution a layer.
+    """
     body = []
     for block in copy.deepcopy(model.body):
         if not isinstance(block, Block) or not _is_repvgg(block):

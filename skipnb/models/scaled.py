@@ -45,11 +45,19 @@ class FixupMultiplier(Multiplier):
 def scaled_mlp(
     depth: int, *, remedy: str = "none", scale: float = 0.1, width: int = 64, num_classes: int = 10
 ) -> Network:
-    """A stem, L blocks x + F(x) of two layers each, and a classifier: depth = 2L + 2.
+    """A stem, L blocks x + F(x) of two fully connected layers each, and a classifier.
 
-    `remedy` is "none", "constant" (F times `scale`), "root" (F over √L), "batch-norm", "zero-gamma"
-    (one more batch norm, whose scale starts at 0), "fixup" or "rezero" (which is also SkipInit).
-    For a given seed, every remedy starts from the same random draws.
+    Args:
+        depth: The number of layers, 2L + 2.
+        remedy: "none", "constant" (F times `scale`), "root" (F over √L), "batch-norm", "zero-gamma"
+            (one more batch norm, whose scale starts at 0), "fixup" or "rezero" (which is also
+            SkipInit). For a given seed, every remedy starts from the same random draws.
+        scale: The factor of the "constant" remedy.
+        width: The units in each layer.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, 784) rows of pixels to (N, num_classes) logits.
     """
     require_counts(depth=depth, width=width, num_classes=num_classes)
     require_choice("remedy", remedy, REMEDIES)

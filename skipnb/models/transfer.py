@@ -23,9 +23,18 @@ def transfer_classifier(
     in_channels: int = 3,
     num_classes: int = 10,
 ) -> Network:
-    """A linear classifier of the standardised, pooled features.
+    """A linear classifier of a `cifar_resnet`'s standardised, pooled features.
 
-    `frozen` fixes the backbone's weights. Its batch norms' statistics still follow the new data.
+    Args:
+        depth: The backbone's number of layers, 6n + 2.
+        shortcut: As for `cifar_resnet`.
+        frozen: Fix the backbone's weights. Its batch norms' statistics still follow the new data.
+        width: The first stage's channels. Each later stage doubles them.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_counts(num_classes=num_classes)
     backbone = cifar_resnet(depth, shortcut=shortcut, width=width, in_channels=in_channels)
@@ -38,7 +47,19 @@ def transfer_classifier(
 def detector(
     depth: int, *, shortcut: str = "A", frozen: bool = True, width: int = 16, in_channels: int = 1
 ) -> Detector:
-    """One 3×3 layer and a 1×1 output on the backbone's last maps. It finds objects of one class."""
+    """One 3×3 layer and a 1×1 output on the backbone's last maps. It finds objects of one class.
+
+    Args:
+        depth: The backbone's number of layers, 6n + 2.
+        shortcut: As for `cifar_resnet`.
+        frozen: Fix the backbone's weights. Its batch norms' statistics still follow the new data.
+        width: The first stage's channels. Each later stage doubles them.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+
+    Returns:
+        A `Network` that gives, for every fourth pixel, a logit and the logs of its distances to the
+        four sides of its box.
+    """
     backbone = cifar_resnet(depth, shortcut=shortcut, width=width, in_channels=in_channels)
     backbone.requires_grad_(not frozen)
     head = nn.Sequential(*conv_bn(4 * width, 32, 3), nn.ReLU(), nn.Conv2d(32, 5, 1))

@@ -49,10 +49,20 @@ def transformer_lm(
     context: int = 32,
     streams: int = 4,
 ) -> Network:
-    """`depth` layers, each an attention block and a feed-forward block.
+    """A small causal transformer, with a choice of how its blocks join the stream.
 
-    `stream` is "none" (LN(F(x))), "post-ln", "pre-ln", "rezero" (no norm inside), "layerscale"
-    (from 0.1), or static hyper-connections over `streams` copies: "hyper" or "doubly-stochastic".
+    Args:
+        depth: The number of layers, each an attention block and a feed-forward block.
+        vocabulary: The number of different tokens.
+        stream: "none" (LN(F(x))), "post-ln", "pre-ln", "rezero" (no norm inside), "layerscale"
+            (from 0.1), or static hyper-connections: "hyper" or "doubly-stochastic".
+        width: The size of the residual stream.
+        heads: The number of attention heads, which must divide `width`.
+        context: The longest sequence that it can read.
+        streams: How many copies of the stream hyper-connections keep.
+
+    Returns:
+        A `Network` from (N, T) token indices to logits for the token after each.
     """
     require_counts(depth=depth, vocabulary=vocabulary, width=width, heads=heads)
     require_counts(context=context, streams=streams)

@@ -22,11 +22,26 @@ def unet(
     batch_norm: bool = False,
     dropout: float = 0.5,
 ) -> Segmenter:
-    """Each level is a block whose branch pools, runs the levels below, and enlarges the result.
+    """The U-Net (Ronneberger et al., 2015).
 
-    `padding="same"` keeps any input size. `cut` lists the levels that lose their skip, counted from
-    0 at full resolution. A level that is cut, or whose `merge` is "add", has half as many channels
-    to decode, so its decoder is widened by half: that restores its weights and multiply-adds.
+    Each level is a block whose branch pools, runs the levels below, and enlarges the result. A
+    level that is cut, or whose `merge` is "add", has half as many channels to decode, so its
+    decoder is widened by half: that restores its weights and multiply-adds.
+
+    Args:
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits for each pixel.
+        width: The channels at full resolution. Each level doubles them.
+        levels: How many times the image is halved.
+        padding: "valid", as in the paper, gives an output smaller than the input. "same" keeps any
+            input size.
+        merge: "concat" or "add".
+        cut: The levels that lose their skip, counted from 0 at full resolution.
+        batch_norm: Whether to normalise after each 3×3 convolution.
+        dropout: The probability, at the lowest level.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes, H′, W′) logits.
     """
     require_counts(in_channels=in_channels, num_classes=num_classes, width=width, levels=levels)
     require_choice("padding", padding, ("valid", "same"))

@@ -39,6 +39,20 @@ def resnet_variant(
     """`cifar_resnet` with another shortcut, or with its batch norms and ReLUs in another order.
 
     Every order has the same layers and, for a given seed, the same weights.
+
+    Args:
+        depth: The number of layers, 6n + 2.
+        shortcut: "identity", "scaled" (by a half), "both-scaled" (the branch too),
+            "exclusive-gate", "shortcut-gate", "projected" or "dropout".
+        order: "original", "bn-after-addition", "relu-before-addition", "relu-preactivation" or
+            "full-preactivation".
+        gate_bias: The first bias of the gates, where the shortcut has them.
+        width: The first stage's channels. Each later stage doubles them.
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, in_channels, H, W) images to (N, num_classes) logits.
     """
     require_choice("shortcut", shortcut, SHORTCUTS)
     require_choice("order", order, ORDERS)

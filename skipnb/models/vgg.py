@@ -10,7 +10,15 @@ _STAGES = {16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}
 
 
 def vgg(depth: int, *, num_classes: int = 1000) -> Network:
-    """VGG-16 or VGG-19. Each block of the body is a stage: convolutions, then a pooling."""
+    """VGG-16 or VGG-19. Each block of the body is a stage: convolutions, then a pooling.
+
+    Args:
+        depth: 16 or 19.
+        num_classes: The number of logits.
+
+    Returns:
+        A `Network` from (N, 3, H, W) images to (N, num_classes) logits.
+    """
     require_choice("depth", depth, _STAGES)
     require_counts(num_classes=num_classes)
     body, inputs = [], 3

@@ -15,7 +15,16 @@ WINDOW = 33
 def window_classifier(
     *, in_channels: int = 1, num_classes: int = 2, width: int = 16
 ) -> "WindowClassifier":
-    """Three rounds of convolution and pooling and two dense layers, on a 33×33 window."""
+    """Three rounds of convolution and pooling and two dense layers, on a 33×33 window.
+
+    Args:
+        in_channels: The images' channels: 3 for colour, 1 for grey.
+        num_classes: The number of logits for each pixel.
+        width: The first layer's channels.
+
+    Returns:
+        A `Network` that labels the centre of every window of an image in one pass.
+    """
     require_counts(in_channels=in_channels, num_classes=num_classes, width=width)
     channels = (in_channels, width, width, 2 * width, 4 * width)
     body = []

@@ -12,11 +12,27 @@ from skipnb.errors import OptionError
 
 
 def count_parameters(model: nn.Module) -> int:
+    """How many numbers are in a network's parameters, frozen or not.
+
+    Args:
+        model: Any `nn.Module`.
+
+    Returns:
+        The count, in which a shared tensor is counted once.
+    """
     return sum(parameter.numel() for parameter in model.parameters())
 
 
 def count_macs(model: nn.Module, input_shape: Sequence[int]) -> int:
-    """Multiply-adds of the convolutions and linear layers. `input_shape` includes the batch."""
+    """Multiply-adds of the convolutions and linear layers.
+
+    Args:
+        model: Any `nn.Module`.
+        input_shape: With the batch, such as (1, 3, 224, 224).
+
+    Returns:
+        The count for one forward pass over that batch.
+    """
     # A twin on the meta device has shapes but no numbers, so nothing is allocated or computed.
     hollow = {id(t): t.detach().to("meta") for t in chain(model.parameters(), model.buffers())}
     twin = copy.deepcopy(model, hollow).eval()

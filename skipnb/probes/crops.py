@@ -18,6 +18,13 @@ def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
 
     The crops are the centre and corners of the image padded as in training. Crops and scales are
     each seen mirrored too.
+
+    Args:
+        model: A classifier of images.
+        x: Images, (N, C, H, W).
+
+    Returns:
+        (N, classes) probabilities, under each of the three names.
     """
     if x.ndim != 4:
         raise OptionError("Crops and scales need images, not flat rows: use Data(flat=False).")

@@ -11,11 +11,17 @@ from skipnb.probes.precision import without_tf32
 
 
 def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
-    """One training-mode pass over a batch. Each list has the stem, then every block in order.
+    """The sizes of signals and gradients in one training-mode pass, in full precision.
 
-    "signal": the root mean square of its output.
-    "gradient": the norm of the loss's gradient with respect to that output.
-    "weight_gradient": the norm of the gradient with respect to its parameters.
+    Args:
+        model: A `Network`, with any merges.
+        x: A batch of inputs.
+        y: Their labels.
+
+    Returns:
+        Three lists, each with the stem and then every block. "signal" is the root mean square of
+        its output. "gradient" is the norm of the loss's gradient with respect to that output, and
+        "weight_gradient" with respect to its parameters.
     """
     require_network(model, "flow")
     model = copy.deepcopy(model).train().requires_grad_()

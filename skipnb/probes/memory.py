@@ -17,6 +17,13 @@ def peak_memory(model: nn.Module, x: Tensor) -> int:
     """The most bytes that the tensors of one forward and backward pass hold at any moment.
 
     Not counted: the weights and the input, and the scratch space inside a single operation.
+
+    Args:
+        model: Any `nn.Module`.
+        x: A batch of inputs.
+
+    Returns:
+        The number of bytes.
     """
     model = copy.deepcopy(model).train()
     model.zero_grad()

@@ -18,8 +18,16 @@ RIDGE = 0.01
 def linear_probes(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     """Errors by block, of ridge regressions fitted on half of the examples and scored on the rest.
 
-    "own": a probe fitted to that block. "borrowed": the probe of the last block of the same shape.
-    Both read the merged stream, before anything that follows the merge, and standardise it.
+    They read the merged stream, before anything that follows the merge, and standardise it.
+
+    Args:
+        model: A `Network`, with any merges.
+        x: A batch of inputs.
+        y: One label for each.
+
+    Returns:
+        Two lists of errors. "own" is of a probe fitted to that block, and "borrowed" of the probe
+        of the last block of the same shape.
     """
     require_network(model, "linear_probes")
     if y.ndim != 1:

@@ -11,7 +11,15 @@ from skipnb.models import Block
 
 @torch.no_grad()
 def layer_responses(model: nn.Module, x: Tensor) -> list[float]:
-    """The standard deviation of what each batch norm in a branch puts out, in evaluation mode."""
+    """The standard deviation of what each batch norm in a branch puts out, in evaluation mode.
+
+    Args:
+        model: A network of `Block`s that have batch norms in their branches.
+        x: A batch of inputs.
+
+    Returns:
+        A number for each such norm, in the order in which they run.
+    """
     model = copy.deepcopy(model).eval()
     responses: list[float] = []
     for block in model.modules():

@@ -27,7 +27,14 @@ class _Reading:
 
 
 def connection_weights(model: Network) -> dict[Connection, float]:
-    """The mean absolute weight that each reader gives each source (Huang et al., Figure 5)."""
+    """The mean absolute weight that each reader gives each source (Huang et al., Figure 5).
+
+    Args:
+        model: A `densenet`.
+
+    Returns:
+        A number for each connection, which is (dense block, source, reader).
+    """
     readings = _readings(model)
     return {c: r.weight[:, r.channels].abs().mean().item() for c, r in readings.items()}
 
@@ -36,9 +43,18 @@ def connection_weights(model: Network) -> dict[Connection, float]:
 def cut_connections(
     model: Network, x: Tensor, y: Tensor, connections: Iterable[Connection]
 ) -> dict[str, float]:
-    """The "loss" and "error" when these readers get only each channel's mean from these sources.
+    """The damage when these readers get only each channel's mean from these sources.
 
-    Zeros would also shift what the next batch norm expects, and so overstate the damage.
+    Zeros would also shift what the next batch norm expects, and so overstate it.
+
+    Args:
+        model: A `densenet`.
+        x: A batch of inputs.
+        y: Their labels.
+        connections: Keys of what `connection_weights` gives.
+
+    Returns:
+        The "loss" and "error" on the batch.
     """
     model = copy.deepcopy(model).eval()
     readings = _readings(model)

@@ -13,9 +13,18 @@ from skipnb.probes.common import loss_of
 
 @torch.no_grad()
 def loss_surface(model: nn.Module, x: Tensor, y: Tensor, steps: Sequence[float]) -> Tensor:
-    """The loss at θ + αd₁ + βd₂ in evaluation mode: a row for each α, a column for each β.
+    """The loss at θ + αd₁ + βd₂, for two random directions, in evaluation mode.
 
     Each filter of a direction has the norm of that filter's weights. Biases and batch norms stay.
+
+    Args:
+        model: Any `nn.Module`.
+        x: A batch of inputs.
+        y: Their labels.
+        steps: The values that α and β take.
+
+    Returns:
+        (steps, steps): a row for each α, and a column for each β.
     """
     model = copy.deepcopy(model).eval()
     weights = [weight for weight in model.parameters() if weight.ndim > 1]

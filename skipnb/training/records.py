@@ -17,7 +17,18 @@ from skipnb.training.storage import networks, record_files, tables
 
 @dataclass(frozen=True)
 class Record:
-    """One run's configuration and results. The manual's page on records describes each field."""
+    """One run's configuration and results.
+
+    Args:
+        config: What was trained.
+        diverged: Whether the training loss stopped being finite.
+        curves: "train_loss", "train_error", "test_loss" and "test_error", by epoch.
+        final: The same four for the finished network; empty if it diverged.
+        measured: The measurements that the configuration asked for.
+        seconds: How long it took to train.
+        environment: The device, precision and library versions.
+        weights: The trained weights, or their file, if they were kept.
+    """
 
     config: Config
     diverged: bool
@@ -33,13 +44,13 @@ class Record:
         return networks.unpack(self.config, self.weights)[0]
 
     def predict(self, pictures: Iterable[Path | str]) -> Tensor:
-        """Class probabilities, (pictures, classes), for files prepared as in training."""
+        """Class probabilities for each of the files `pictures`, prepared as in training."""
         if self.diverged:
             raise SkipnbError(f"{self.config.name} diverged, so it predicts nothing.")
         return networks.predict(self.config, self.weights, pictures)
 
     def score(self, metric: str) -> float:
-        """A final metric. A diverged run answers nothing: its loss is infinite, its error 1."""
+        """The final value of `metric`. A diverged run's loss is infinite, and its error 1."""
         require_choice("metric", metric, self.final or self.curves or [metric])
         if self.diverged:
             return math.inf if metric.endswith("loss") else 1.0
@@ -56,18 +67,18 @@ class Record:
 
     @classmethod
     def load(cls, path: Path | str) -> "Record":
-        """Read a record's JSON file. This runs no code, and needs none of the reader's."""
+        """Read the JSON file at `path`. This runs no code, and needs none of the reader's."""
         return cls(**record_files.parse(Path(path).read_bytes, Path(path)))
 
 
 class Records(Sequence[Record]):
-    """A sequence of records, with queries. A notebook shows it as a table."""
+    """A sequence of `records`, with queries. A notebook shows it as a table."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._records = tuple(records)
 
     def where(self, **settings: Any) -> "Records":
-        """Those with these settings, such as `depth=20, seed=0`, or `merge=MyMerge`."""
+        """Those with these `settings`, such as `depth=20, seed=0`, or `merge=MyMerge`."""
         wanted = settings.items()
         found = [r for r in self if all(matches(r.config.setting(k), v) for k, v in wanted)]
         if not found:
@@ -75,7 +86,7 @@ class Records(Sequence[Record]):
         return Records(found)
 
     def values(self, setting: str) -> list[Any]:
-        """The values that a setting takes, in the order of the grid."""
+        """The values that `setting` takes, in the order of the grid."""
         return list(dict.fromkeys(record.config.setting(setting) for record in self))
 
     def best(self) -> "Records":
@@ -85,11 +96,11 @@ class Records(Sequence[Record]):
         return Records(min(s, key=lambda r: (r.score("train_loss"), r.config.name)) for s in seeds)
 
     def final(self, metric: str) -> np.ndarray:
-        """Each run's `score`, such as its "test_error"."""
+        """Each run's `score` on `metric`, such as "test_error"."""
         return np.array([record.score(metric) for record in self])
 
     def curves(self, metric: str) -> np.ndarray:
-        """(runs, epochs). A diverged run's curve continues as NaN."""
+        """The curves of `metric`, (runs, epochs). A diverged run's curve continues as NaN."""
         curves = [record.curves[metric] for record in self]
         longest = max(map(len, curves))
         return np.array([curve + [math.nan] * (longest - len(curve)) for curve in curves])
@@ -99,7 +110,7 @@ class Records(Sequence[Record]):
         return tables.rows_of(self)
 
     def to_csv(self, path: Path | str) -> None:
-        """Write `rows`, in UTF-8. Text that a spreadsheet would run gets an apostrophe first."""
+        """Write `rows` to `path`. Text that a spreadsheet would run gets an apostrophe first."""
         tables.write_csv(self.rows(), Path(path).expanduser())
 
     @overload

@@ -59,7 +59,7 @@ def test_an_entry_is_a_signature_a_summary_and_a_list():
     ("docstring", "fault"),
     [
         (None, "has no docstring"),
-        ("Takes a `depth`.", "does not describe depth"),
+        ("Takes a depth.", "does not describe depth"),
         ("Go.\n\nArgs:\n    depth: Layers.\n    width: Units.", "describes width"),
         ("Go.\n\nArgs:\n    depth: Layers.\n\nAn afterthought.", "loses text"),
         ("Go.\n\nArgs:\n    depth without a colon", "loses text"),

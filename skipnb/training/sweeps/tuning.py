@@ -18,18 +18,23 @@ _RECIPE_SETTINGS = {field.name for field in fields(Recipe)}
 
 @dataclass(frozen=True)
 class Search:
-    """Every arm tries every combination in `grid`, such as `{"lr": [0.01, 0.1, 1]}`.
+    """Tune each arm alike: every arm tries every combination in the grid.
 
-    A setting is a field of the recipe or an option of the models. The last `validation` training
-    examples are held out to score the trials, so no test example is read. The `seeds` are not ones
-    that the comparison itself should use: a lucky seed would then count twice.
+    Args:
+        arms: A configuration for each arm, by name.
+        grid: Values for fields of the recipe or options of the models, such as `{"lr": [0.01, 0.1,
+            1]}`.
+        validation: So many of the last training examples are held out to score the trials, so no
+            test example is read.
+        seeds: Not ones that the comparison itself will use: a lucky seed would then count twice.
+        metric: "error" or "loss".
     """
 
     arms: Mapping[str, Config]
     grid: Mapping[str, Sequence[Any]]
     validation: int
     seeds: Sequence[int] = (1000, 1001)
-    metric: str = "error"  # or "loss"
+    metric: str = "error"
 
     def __post_init__(self) -> None:
         require_counts(validation=self.validation, arms=len(self.arms), seeds=len(self.seeds))
@@ -46,7 +51,14 @@ class Search:
         return [run for arm, point in trials for run in self._trial(arm, point)]
 
     def run(self, **options: Any) -> dict[str, Config]:
-        """Train the trials, and `choose`. `options` are those of `sweep`."""
+        """Train the trials, and choose.
+
+        Args:
+            **options: Those of `sweep`.
+
+        Returns:
+            Each arm's configuration with its best settings.
+        """
         return self.choose(sweep(self.configs(), **options))
 
     def choose(self, records: Records) -> dict[str, Config]:
