@@ -79,9 +79,10 @@ mine, usual = records.where(merge=TanhMerge), records.where(merge=None, shortcut
 compare(mine, usual, "test_error", smallest=0.01)
 
 # %% [markdown]
-# Our idea lost, and by a long way. Most first ideas do. But read the verdict for what it is: 64
-# steps, at one learning rate, on small digits. It says which block *starts* faster there, and
-# nothing about which ends better.
+# The residual block is the row `merge=None`. Our idea lost to it, and by a long way. So does the
+# plain network, as `compare(records.where(shortcut="none"), usual)` will show you: this task does
+# tell blocks apart. But read the verdict for what it is: 64 steps, at one learning rate, on small
+# digits. It says which block *starts* faster there, and nothing about which ends better.
 #
 # ## Look inside
 #

@@ -56,6 +56,18 @@ def test_it_runs_when_downloads_fail_and_a_chapter_in_any_order(path, tmp_path, 
     assert done.returncode == 0, done.stdout
 
 
+def test_the_idea_turns_out_as_its_page_says(tmp_path, live_results):
+    said = """
+assert compare(mine, usual).verdict == "larger"
+assert compare(records.where(shortcut="none"), usual).verdict == "larger"
+growth = [probes.flow(arm[0].model(), x, y)["signal"] for arm in (mine, usual)]
+assert growth[0][5] / growth[0][0] < 1.3 < 2 < growth[1][5] / growth[1][0]
+"""
+    cells = [*jupytext.read(ROOT / "chapters" / "your-idea.py").cells, new_code_cell(said)]
+    done = nbval(cells, tmp_path, {"SKIPNB_RESULTS": live_results}, watched=False)
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_watch_sees_each_kind_of_fault(tmp_path):
     sources = [
         "from skipnb.views import Explorer, Slider; total = [0]; scale = 1",
