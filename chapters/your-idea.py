@@ -25,7 +25,8 @@
 #
 # Only the *merge* is new: the step that joins the branch to the shortcut. A merge is a module. It
 # is built from a number of channels, and called on the branch's output, the shortcut's output and
-# the block's input.
+# the block's input. The formula's $x$ is `shortcut`, which is the input brought to the branch's
+# shape. A ReLU follows the merge, as in any ResNet.
 
 # %%
 import torch
@@ -51,6 +52,7 @@ class TanhMerge(torch.nn.Module):
 #
 # That needs two *arms*, the new block and the residual one. The plain network is a third, as a
 # check: if it does as well as the others, the task is too easy to say anything about shortcuts.
+# The shortcut `"A"` is the usual one, which has no weights, and `"none"` makes the network plain.
 # Each arm gets five seeds, and one seed gives all three the same first weights and batches.
 
 # %%
@@ -87,28 +89,29 @@ compare(mine, usual, "test_error", smallest=0.01)
 # ## Look inside
 #
 # Why did it lose? The book's drawings and probes work on your block as they do on ours. `flow`
-# measures the size of the signal that leaves each block. A branch that adds something makes the
-# signal grow from one block to the next.
+# measures the size, or root mean square (RMS), of the signal that leaves the first layer and each
+# block. A branch that adds something makes the signal grow from one block to the next.
 
 # %%
 x, y = datasets.load(data).train_x[:128], datasets.load(data).train_y[:128]
-chart = views.Chart("Signal after training", x="Block (0 is the stem)", y="RMS")
-for arm, colour in (mine, views.theme.SCALED), (usual, views.theme.RESIDUAL):
-    signals = [probes.flow(run.model(), x, y)["signal"] for run in arm]
-    chart.seeds(range(16), signals, "new" if arm is mine else "residual", colour)
+chart = views.Chart("Signal after training", x="Blocks passed", y="RMS")
+for arm, hue in (mine, views.theme.SCALED), (usual, views.theme.RESIDUAL):
+    sizes = [probes.flow(run.model(), x, y)["signal"] for run in arm]
+    chart.seeds(range(len(sizes[0])), sizes, "new" if arm is mine else "residual", hue)
 views.figure(views.block_diagram(mine[0].model().body[0], "The new block"), chart)
 
 # %% [markdown]
-# The residual network's signal climbs through each stage of five blocks. Ours lies almost flat: its
+# The residual network's signal climbs from block to block. Ours lies almost flat: its
 # branches are still nearly shut. The gradient that reaches $F$ is multiplied by $\tanh(a)$, so $F$
 # learns nothing until $a$ has moved, and 64 steps are too few. (Both lines drop at blocks 6 and 11,
-# where the shortcut pads its channels with zeros.)
+# where the network doubles its channels, and the shortcut fills the new ones with zeros.)
 #
 # ## Use it
 #
 # `predict` reads picture files, and prepares them exactly as the training images were prepared.
 # Here is a seven that is in no data set: two white strokes on black. The answer is a probability
-# for each digit, from 0 to 9. Give it the path of a digit of your own, too.
+# for each digit, from 0 to 9. Try a digit of your own, but draw it white on black too: the network
+# has seen no other kind.
 
 # %%
 picture = Image.new("L", (28, 28))
@@ -127,7 +130,24 @@ mine[0].predict(["drawn-seven.png"]).round(decimals=2)
 #   look a little better than it is. Settle on one design, then run it on seeds 5 to 9.
 # - **Take it with you.** `records.to_csv("runs.csv")` writes a row for each run.
 # - **Go beyond merges.** In place of `"cifar_resnet"`, a `Config` takes any function or class that
-#   gives a network.
+#   gives a network. Build it from `Block`s, as below, and the drawings and probes work on it too.
+#
+# ```python
+# from skipnb.models import Block, Network
+# from torch import nn
+#
+#
+# def my_network(blocks=3, width=32):
+#     def branch():
+#         return nn.Sequential(nn.ReLU(), nn.Linear(width, width))
+#
+#     stem = nn.Sequential(nn.Flatten(), nn.Linear(10 * 10, width))
+#     body = [Block(branch(), nn.Identity()) for _ in range(blocks)]
+#     return Network(stem, body, nn.Linear(width, 10))
+#
+#
+# training.sweep([training.Config(my_network, {"blocks": 4}, data, recipe)])
+# ```
 #
 # [Chapter 7](07-branch-scale.ipynb) tests this idea's published relatives, which start each branch
 # at zero in order to train very deep networks.

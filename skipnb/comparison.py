@@ -117,6 +117,8 @@ def compare(
     """
     if not 0 <= smallest < math.inf:
         raise OptionError(f"smallest must be finite and not negative, not {smallest!r}.")
+    if metric.endswith("error") and smallest >= 1:
+        raise OptionError(f"Errors are fractions: for {smallest:g} points, give {smallest / 100}.")
     arms = [_by_seed(name, runs, metric) for name, runs in (("a", a), ("b", b))]
     if a[0].config.data.validation != b[0].config.data.validation:
         raise OptionError("One arm was scored on validation data that the other was not.")

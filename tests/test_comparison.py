@@ -77,6 +77,7 @@ def test_it_draws_every_seed():
         (lambda: compare([0.1, 0.2], arm([0.1])), "must be the records"),
         (lambda: compare(arm([0.1]), arm([0.1]), "accuracy"), "Unknown metric"),
         (lambda: compare(arm([0.1]), arm([0.1]), smallest=-1), "smallest must be"),
+        (lambda: compare(arm([0.1]), arm([0.1]), smallest=1), "fractions.*give 0.01"),
     ],
 )
 def test_bad_arms_are_named(attempt, message):

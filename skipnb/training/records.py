@@ -82,7 +82,9 @@ class Records(Sequence[Record]):
         wanted = settings.items()
         found = [r for r in self if all(matches(r.config.setting(k), v) for k, v in wanted)]
         if not found:
-            raise OptionError(f"None of these {len(self)} records has {settings}.")
+            edited = any(map(callable, settings.values()))
+            advice = " If you have edited that code since, sweep again." if edited else ""
+            raise OptionError(f"None of these {len(self)} records has {settings}.{advice}")
         return Records(found)
 
     def values(self, setting: str) -> list[Any]:

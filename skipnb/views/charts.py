@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skipnb.errors import OptionError
 from skipnb.views.theme import NEUTRAL
 
 Span = tuple[float, float]
@@ -98,6 +99,8 @@ class Chart:
             **style: The other options of `line`.
         """
         x, runs = np.asarray(x, float), np.asarray(runs, float)
+        if runs.shape[1:] != x.shape:
+            raise OptionError(f"runs must be (seeds, {len(x)}), to go with x, not {runs.shape}.")
         with np.errstate(all="ignore"):
             logarithmic = self.layout["yaxis"]["type"] == "log"
             mean = np.exp(np.log(runs).mean(0)) if logarithmic else runs.mean(0)

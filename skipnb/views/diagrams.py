@@ -45,8 +45,9 @@ def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagra
     """
     if not isinstance(block, Block):
         raise OptionError(
-            f"block_diagram needs one Block, and this is a {type(block).__name__}. A network's "
-            "blocks are in its body: try model.body[0], or model.body[0][0] of a DenseNet."
+            f"block_diagram needs one Block, and this is a {type(block).__name__}. The book's "
+            "networks have theirs in model.body, or model.body[0] of a DenseNet. To draw your "
+            "own layers, join them with models.Block(branch, shortcut)."
         )
     merge = None if block.shortcut is None else block.merge
     colour, branch = _colour(block), _labels(block.branch, channels)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import jupytext
 import pytest
@@ -63,7 +64,9 @@ assert compare(records.where(shortcut="none"), usual).verdict == "larger"
 growth = [probes.flow(arm[0].model(), x, y)["signal"] for arm in (mine, usual)]
 assert growth[0][5] / growth[0][0] < 1.3 < 2 < growth[1][5] / growth[1][0]
 """
-    cells = [*jupytext.read(ROOT / "chapters" / "your-idea.py").cells, new_code_cell(said)]
+    cells = jupytext.read(ROOT / "chapters" / "your-idea.py").cells
+    (example,) = re.findall(r"```python\n(.*?)```", cells[-1].source, re.S)
+    cells += [new_code_cell(said), new_code_cell(example)]
     done = nbval(cells, tmp_path, {"SKIPNB_RESULTS": live_results}, watched=False)
     assert done.returncode == 0, done.stdout
 

@@ -190,9 +190,30 @@ def test_records_are_found_by_the_code_or_its_name_and_summarised_together(tmp_p
     assert records.where(model=two_layers)[0] == records.where(model="two_layers")[0] == records[0]
     assert [*records.where(merge=block)] == [*records.where(merge="Tanh")] == [records[1]]
     assert len(records.where(model=models.cifar_resnet)) == 2
+    with pytest.raises(SkipnbError, match="edited that code"):
+        records.where(merge=from_cell(CELL.replace("0.5", "1")))
     summary = toy_study(grid).summary(records)
     errors = sorted(f"{100 * run.final['test_error']:.1f}" for run in records)
     assert sorted(row["test error %"] for row in summary) == errors
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("shortcut +", "x +", r"Tanh failed on a branch of shape \(2, .* an x of"),
+        ("(channels, 1, 1)", "(channels,)", "Tanh failed on"),
+        ("shortcut + squash(self.a) * branch", "torch.cat([branch, shortcut], 1)", "Tanh returned"),
+        ("return shortcut", "shortcut", "Tanh returned None"),
+    ],
+)
+def test_a_fault_in_the_merge_is_blamed_on_the_merge(old, new, message):
+    with pytest.raises(SkipnbError, match=message):
+        train(merged(from_cell(CELL.replace(old, new))))
+
+
+def test_a_fault_elsewhere_is_not():
+    with pytest.raises(SkipnbError, match="^The model cannot take inputs"):
+        train(resnet(0, {"merge": from_cell(), "in_channels": 3}))
 
 
 def test_a_module_given_as_an_option_starts_every_run_untrained():

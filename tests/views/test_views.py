@@ -120,3 +120,9 @@ def test_a_photograph_holds_its_pixels():
     source = Chart.photograph("", pixels / 255).data[0]["source"]
     picture = Image.open(io.BytesIO(base64.b64decode(source.split(",")[1])))
     assert np.array_equal(picture, pixels.transpose(1, 2, 0))
+
+
+@pytest.mark.parametrize("length", [3, 5])
+def test_seeds_of_another_length_than_x_are_refused(length):
+    with pytest.raises(ValueError, match=r"must be \(seeds, 4\)"):
+        Chart("", x="", y="").seeds(range(4), [range(length)] * 2)

@@ -13,6 +13,7 @@ from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.tasks import epoch_size, examples_of, task_type
 from skipnb.training.config import Config
 from skipnb.training.fast.devices import cpu_threads, seeded
+from skipnb.training.own.merges import watching_merges
 from skipnb.training.recipe import Recipe
 
 
@@ -40,7 +41,7 @@ def check_network(model: nn.Module, data: Images | Splits, recipe: Recipe) -> tu
     if recipe.penalty and not any(needs.penalty for needs in needs_of(model).values()):
         raise OptionError("The recipe has a penalty, and no part of this network defines one.")
     recipe.length(epoch_size(data))
-    with seeded(0), torch.no_grad(), ExitStack() as undo:
+    with seeded(0), torch.no_grad(), watching_merges(model), ExitStack() as undo:
         frozen = frozen_norms(model)
         for part in model.modules():
             undo.callback(setattr, part, "training", part.training)
