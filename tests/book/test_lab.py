@@ -31,7 +31,8 @@ def open_notebook(page, lab, name):
 def run_all(page, lab, name):
     open_notebook(page, lab, name)
     command(page, "notebook:run-all-cells")
-    expect(page.get_by_text("not attempted").last).to_be_attached(timeout=300_000)
+    last_output = "tensor([[" if name == "your-idea" else "not attempted"
+    expect(page.get_by_text(last_output).last).to_be_attached(timeout=300_000)
     assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
 
 
