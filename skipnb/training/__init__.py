@@ -1,6 +1,6 @@
 """Configuration → run → record. Read recipe, config, reference, loop, runs and records, in order.
 
-The folders below can be skipped: they give the same results sooner, or keep them.
+The folders below can be skipped: they speed training up, or keep its results.
 """
 
 from skipnb.training.config import Config

@@ -1,1 +1,1 @@
-"""The same results, sooner: stacks, CUDA graphs, precision and memory. Safe to skip."""
+"""The same training, sooner: stacks, CUDA graphs, precision and memory. Safe to skip."""
