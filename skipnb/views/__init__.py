@@ -2,10 +2,12 @@
 
 from skipnb.views import theme
 from skipnb.views.charts import Chart
-from skipnb.views.comparisons import cost_table, error_rows
+from skipnb.views.comparisons import cost_table, error_curves, error_rows
 from skipnb.views.controls import Choice, Slider
 from skipnb.views.diagrams import block_diagram
 from skipnb.views.explorer import Explorer, figure
+from skipnb.views.networks import network_diagram
+from skipnb.views.pictures import predictions
 from skipnb.views.tables import ledger, table
 from skipnb.views.workbench import Workbench
 
@@ -17,9 +19,12 @@ __all__ = [
     "Workbench",
     "block_diagram",
     "cost_table",
+    "error_curves",
     "error_rows",
     "figure",
     "ledger",
+    "network_diagram",
+    "predictions",
     "table",
     "theme",
 ]

@@ -3,9 +3,7 @@
 They are plain dictionaries because building a validated `go.Figure` takes longer than drawing it.
 """
 
-import base64
 import html
-import io
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -13,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from skipnb.errors import OptionError
+from skipnb.views.svg import png_address
 from skipnb.views.theme import NEUTRAL
 
 Span = tuple[float, float]
@@ -214,14 +213,8 @@ class Chart:
             title: The heading.
             image: Pixels from 0 to 1, (1 or 3, H, W).
         """
-        from PIL import Image
-
-        pixels = (255 * np.asarray(image).clip(0, 1)).round().astype(np.uint8)
-        picture = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
-        picture.save(file := io.BytesIO(), "PNG")
-        source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
         chart = cls(title, x="", y="")
-        chart.data.append({"type": "image", "source": source, "hoverinfo": "skip"})
+        chart.data.append({"type": "image", "source": png_address(image), "hoverinfo": "skip"})
         return chart.without_axes()
 
     def without_axes(self) -> Self:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from IPython.display import HTML
 from torch import nn
 
@@ -50,6 +51,29 @@ def error_rows(rows: Mapping[str, tuple[Any, str]], **axes: Any) -> list[Chart]:
     for chart, metric in zip(charts, _SPLITS.values(), strict=True):
         for label, (runs, colour) in rows.items():
             chart.row(label, 100 * runs.final(metric), colour)
+    return charts
+
+
+def error_curves(lines: Mapping[str, tuple], **axes: Any) -> list[Chart]:
+    """Two charts, of training and of test errors by epoch, with a line for each arm.
+
+    Args:
+        lines: Maps an arm's label to its runs, its colour and, if wanted, a dash such as "dot".
+            The runs are `Records`, whose range is shaded, or the curves that `fit` returns.
+        **axes: Options of `Chart`, such as `y_range`.
+    """
+    charts = [Chart(title, x="Epoch", y="Error (%)", **axes) for title in _SPLITS]
+    for chart, metric in zip(charts, _SPLITS.values(), strict=True):
+        longest = 0
+        for label, (runs, colour, *dash) in lines.items():
+            errors = np.array([runs[metric]]) if isinstance(runs, Mapping) else runs.curves(metric)
+            epochs = errors.shape[1]
+            marker = "circle" if epochs < 7 else None
+            style = {"dash": dash[0] if dash else "solid", "marker": marker}
+            chart.seeds(range(1, epochs + 1), 100 * errors, label, colour, **style)
+            longest = max(longest, epochs)
+        chart.layout["xaxis"]["dtick"] = 1 if longest < 7 else None
+        chart.layout["yaxis"]["rangemode"] = "tozero"
     return charts
 
 

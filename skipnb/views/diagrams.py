@@ -1,8 +1,6 @@
 """A block's diagram, drawn from the module itself so that it cannot disagree with the code."""
 
-import html
-from dataclasses import dataclass
-from typing import Any, TypeGuard, TypeVar
+from typing import TypeGuard, TypeVar
 
 from torch import nn
 
@@ -15,20 +13,12 @@ from skipnb.models.stochastic import ScaledAdd
 from skipnb.models.transformer import Attention
 from skipnb.models.unet import Join
 from skipnb.views import theme
+from skipnb.views.svg import Diagram, arrow, circle, drawing, text, wire
 
 _BRANCH, _GATE, _SHORTCUT = 62, 180, 286  # the columns' centres
 _FORK, _STEP = 34, 38
 _LETTERS = 13  # so many fit in a box
 _Merge = TypeVar("_Merge", bound=nn.Module)
-
-
-@dataclass(frozen=True)
-class Diagram:
-    title: str
-    svg: str
-
-    def to_panel(self) -> dict[str, Any]:
-        return {"title": self.title, "svg": self.svg}
 
 
 def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagram:
@@ -50,7 +40,7 @@ def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagra
             "own layers, join them with models.Block(branch, shortcut)."
         )
     merge = None if block.shortcut is None else block.merge
-    colour, branch = _colour(block), _labels(block.branch, channels)
+    colour, branch = colour_of(block), _labels(block.branch, channels)
     if _acts_as(merge, ScaledAdd):
         branch.append(f"× {merge.factor:.3g}")
     shortcut = [] if block.shortcut is None else _labels(block.shortcut, channels)
@@ -66,22 +56,18 @@ def block_diagram(block: Block, title: str, *, channels: bool = False) -> Diagra
     else:
         sign = _sign(merge)
         edge = _BRANCH + (11 if sign else 52)  # of the circle or the box
-        wires.append(_wire(f"M{_BRANCH} {_FORK}H{_SHORTCUT}V{y}H{edge + 8}", colour, 3))
-        wires.append(_arrow(edge, y, 90, colour))
+        wires.append(wire(f"M{_BRANCH} {_FORK}H{_SHORTCUT}V{y}H{edge + 8}", colour, 3))
+        wires.append(arrow(edge, y, 90, colour))
         nodes += _boxes(_SHORTCUT, _FORK, shortcut, colour)
         name = "no skip" if _acts_as(merge, Join) else type(merge).__name__
-        nodes += [_circle(_BRANCH, y, sign)] if sign else _boxes(_BRANCH, y - _STEP, [name], colour)
+        nodes += [circle(_BRANCH, y, sign)] if sign else _boxes(_BRANCH, y - _STEP, [name], colour)
     after = [] if block.after is None else _labels(block.after)
     nodes += _boxes(_BRANCH, y, after)
     end = y + _STEP * (len(after) + 1)
-    wires += [_wire(f"M{_BRANCH} 20V{end - 6}"), _arrow(_BRANCH, end, 0)]
-    nodes += [_text(_BRANCH, 9, "x", italic=True), _text(_BRANCH, end + 10, "y", italic=True)]
+    wires += [wire(f"M{_BRANCH} 20V{end - 6}"), arrow(_BRANCH, end, 0)]
+    nodes += [text(_BRANCH, 9, "x", italic=True), text(_BRANCH, end + 10, "y", italic=True)]
     width = 2 * _BRANCH if block.shortcut is None else _SHORTCUT + _BRANCH
-    svg = (
-        f'<svg viewBox="0 0 {width} {end + 24}" width="{width}" role="img" '
-        f'aria-label="{html.escape(title)}">{"".join(wires + nodes)}</svg>'
-    )
-    return Diagram(title, svg)
+    return drawing(title, wires + nodes, width, end + 24)
 
 
 def _acts_as(merge: object, kind: type[_Merge]) -> TypeGuard[_Merge]:
@@ -115,12 +101,12 @@ def _products(gate: Gate, y: int) -> tuple[list[str], list[str]]:
     }
     for side, (x, way, factor) in sides.items():
         if gate.acts_on in (side, "both"):
-            wires += [_wire(f"M{_GATE} {y}H{x + 18 * way}"), _arrow(x + 11 * way, y, 90 * way)]
-            nodes += [_circle(x, y, "×"), _text((x + _GATE) / 2, y - 10, factor, italic=True)]
-    return [_wire(f"M{_GATE} {_FORK}V{y}"), *wires], nodes
+            wires += [wire(f"M{_GATE} {y}H{x + 18 * way}"), arrow(x + 11 * way, y, 90 * way)]
+            nodes += [circle(x, y, "×"), text((x + _GATE) / 2, y - 10, factor, italic=True)]
+    return [wire(f"M{_GATE} {_FORK}V{y}"), *wires], nodes
 
 
-def _colour(block: Block) -> str:
+def colour_of(block: Block) -> str:
     if block.shortcut is None:
         return theme.PLAIN
     if isinstance(block.merge, Gate):
@@ -167,27 +153,6 @@ def _boxes(x: int, top: int, labels: list[str], colour: str | None = None) -> li
     stroke = f'stroke="{colour}" stroke-width="2"' if colour else 'stroke="currentColor"'
     return [
         f'<rect x="{x - 52}" y="{y - 13}" width="104" height="26" rx="5" {stroke}/>'
-        + _text(x, y, label)
+        + text(x, y, label, fit=98 if len(label) > _LETTERS else None)
         for y, label in ((top + _STEP * row, label) for row, label in enumerate(labels, 1))
     ]
-
-
-def _circle(x: int, y: int, sign: str) -> str:
-    return f'<circle cx="{x}" cy="{y}" r="11" stroke="currentColor"/>{_text(x, y, sign)}'
-
-
-def _wire(path: str, colour: str = "currentColor", width: float = 1.2) -> str:
-    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
-
-
-def _arrow(x: int, y: int, turn: int, colour: str = "currentColor") -> str:
-    """An arrowhead with its tip at (x, y), pointing down before it is turned clockwise."""
-    place = f"translate({x} {y}) rotate({turn})"
-    return f'<path d="M0 0L-5 -9H5Z" fill="{colour}" transform="{place}"/>'
-
-
-def _text(x: float, y: float, text: str, *, italic: bool = False) -> str:
-    style = ' font-style="italic"' if italic else ""
-    if len(text) > _LETTERS:
-        style += ' textLength="98" lengthAdjust="spacingAndGlyphs"'
-    return f'<text x="{x}" y="{y}"{style}>{html.escape(text)}</text>'
