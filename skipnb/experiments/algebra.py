@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from itertools import product
-from statistics import fmean
 from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, final, one
-from skipnb.experiments.degradation import SHORT_RECIPE, live_size, paper_size
+from skipnb.experiments.claims import Claim, final, trained
+from skipnb.experiments.degradation import SHORT_RECIPE, live_size, paper_size, reference_size
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.models.variants import ORDERS, SHORTCUTS
 from skipnb.training import Config
@@ -21,7 +20,7 @@ ABLATIONS: list[dict[str, Any]] = [
 
 
 def _run(scale: str, model: str, depth: int, seed: int, **options: Any) -> Config:
-    if scale == "laptop":
+    if scale in ("laptop", "reference"):
         data = Data("cifar10", train=10_000, test=2500, size=16)
         recipe = replace(SHORT_RECIPE, epochs=6, batch_size=64)
         return Config(model, {"depth": depth, "width": 8} | options, data, recipe, seed=seed)
@@ -30,7 +29,14 @@ def _run(scale: str, model: str, depth: int, seed: int, **options: Any) -> Confi
     return replace(base, model=model, options=shared | options, measure=())
 
 
+def _in_full(depth: int, shortcut: str, seed: int) -> Config:
+    """With the reference recipe, so that chapter 1's runs serve where the arms are the same."""
+    return replace(reference_size(depth, shortcut, seed), measure=(), keep_weights=False)
+
+
 def _options(scale: str) -> list[Config]:
+    if scale == "reference":
+        return [_in_full(20, *run) for run in product(("none", "A", "B", "C"), range(5))]
     depths = {"live": [14], "laptop": (8, 20, 56), "paper": (20, 56, 110)}[scale]
     grid = product(depths, ("none", "A", "B", "C"), seeds(scale))
     runs = (_run(scale, "cifar_resnet", d, seed, shortcut=option) for d, option, seed in grid)
@@ -41,14 +47,22 @@ def _ablations(scale: str) -> list[Config]:
     if scale == "live":
         arms = ("identity", "both-scaled", "projected")
         return [_run(scale, "resnet_variant", 32, 0, shortcut=arm) for arm in arms]
-    depth, count = (56, 3) if scale == "laptop" else (110, 5)
+    depth, count = {"laptop": (56, 3), "reference": (56, 5), "paper": (110, 5)}[scale]
     grid = product(ABLATIONS, range(count))
     return [_run(scale, "resnet_variant", depth, seed, **arm) for arm, seed in grid]
 
 
+def _gating(scale: str) -> list[Config]:
+    wires = [_in_full(56, "A", s) for s in range(5)] if scale != "live" else [live_size(8, "A")]
+    gate = {"shortcut": "exclusive-gate", "gate_bias": -6}
+    gated = [replace(run, model="resnet_variant", options=run.options | gate) for run in wires]
+    return [*wires, *(replace(run, measure=("openings",)) for run in gated)]
+
+
 def _orders(scale: str) -> list[Config]:
-    depths, count = {"live": ([20], 1), "laptop": ((20, 110), 3), "paper": ((20, 110), 5)}[scale]
-    grid = product(depths, ORDERS, range(count))
+    # New seeds at reference scale, since the laptop runs were what showed the need for ten.
+    repeats = {"reference": range(3, 13), "paper": range(5)}.get(scale, seeds(scale))
+    grid = product([20] if scale == "live" else (20, 110), ORDERS, repeats)
     return [_run(scale, "resnet_variant", d, seed, order=order) for d, order, seed in grid]
 
 
@@ -57,7 +71,7 @@ OPTIONS = Experiment(
     chapter=CHAPTER,
     question="Should a shortcut pad, project where it must, or project everywhere?",
     grid=_options,
-    cost={"live": "10 s", "laptop": "11 min", "paper": "hours"},
+    cost={"live": "10 s", "laptop": "11 min", "reference": "2 hours", "paper": "hours"},
     arms=("shortcut", "depth"),
 )
 ABLATION = Experiment(
@@ -65,22 +79,27 @@ ABLATION = Experiment(
     chapter=CHAPTER,
     question="Does scaling, gating, projecting or dropping the shortcut beat leaving it alone?",
     grid=_ablations,
-    cost={"live": "15 s", "laptop": "20 min", "paper": "a day"},
+    cost={"live": "15 s", "laptop": "20 min", "reference": "30 min", "paper": "a day"},
     arms=("shortcut", "gate_bias"),
+)
+GATING = Experiment(
+    name="gated-shortcut",
+    chapter=CHAPTER,
+    question="Given the time to open, does a highway gate catch up with the identity?",
+    grid=_gating,
+    cost={"live": "10 s", "reference": "3 hours"},
+    arms=("shortcut",),
+    book_scale="reference",
 )
 ORDER = Experiment(
     name="activation-orders",
     chapter=CHAPTER,
     question="Where should the batch norms and ReLUs stand?",
     grid=_orders,
-    cost={"live": "15 s", "laptop": "20 min", "paper": "a day"},
+    cost={"live": "15 s", "laptop": "20 min", "reference": "70 min", "paper": "a day"},
     arms=("depth", "order"),
 )
-EXPERIMENTS = (OPTIONS, ABLATION, ORDER)
-
-
-def _response(**settings: Any) -> Quantity:
-    return lambda runs: fmean(one(runs, **settings).measured["responses"]["std"])
+EXPERIMENTS = (OPTIONS, ABLATION, GATING, ORDER)
 
 
 def _against_identity(name: str, what: str, figure: str, **arm: Any) -> Claim:
@@ -91,6 +110,8 @@ def _against_identity(name: str, what: str, figure: str, **arm: Any) -> Claim:
         paper=f"He et al. 2016, Table 1: {figure} against 6.61% ({_PROTOCOL}).",
         larger=("altered", final("test_error", **arm)),
         smaller=("identity", final("test_error", shortcut="identity")),
+        smallest=1.0,
+        precondition=trained("the identity network", shortcut="identity"),
     )
 
 
@@ -102,11 +123,12 @@ def _order(name: str, statement: str, figures: str, worse: str, better: str) -> 
         paper=f"He et al. 2016, Table 2: {figures} ({_PROTOCOL}).",
         larger=(worse, final("test_error", depth=110, order=worse)),
         smaller=(better, final("test_error", depth=110, order=better)),
+        smallest=1.0,
+        precondition=trained("the original network", depth=110, order="original"),
     )
 
 
 _PROTOCOL = "ResNet-110, CIFAR-10, augmented, 64,000 steps, median of five"
-_RESPONSES = "He et al. 2015a, Figure 7: {}; curves only (CIFAR-10, augmented, 64,000 steps)."
 CLAIMS = (
     Claim(
         id="projection-beats-padding",
@@ -117,37 +139,21 @@ CLAIMS = (
         "top-1, ten crops).",
         larger=("A", final("test_error", depth=20, shortcut="A")),
         smaller=("B", final("test_error", depth=20, shortcut="B")),
-    ),
-    Claim(
-        id="residual-responses-smaller",
-        experiment=OPTIONS,
-        statement="At 56 layers, a residual network's layers respond less strongly, on average, "
-        "than a plain network's.",
-        paper=_RESPONSES.format("generally smaller"),
-        larger=("plain-56", _response(depth=56, shortcut="none")),
-        smaller=("ResNet-56", _response(depth=56, shortcut="A")),
-        unit="ratio",
-    ),
-    Claim(
-        id="deeper-responses-smaller",
-        experiment=OPTIONS,
-        statement="The layers of a 56-layer residual network respond less strongly, on average, "
-        "than those of a 20-layer one.",
-        paper=_RESPONSES.format("smaller with depth"),
-        larger=("ResNet-20", _response(depth=20, shortcut="A")),
-        smaller=("ResNet-56", _response(depth=56, shortcut="A")),
-        unit="ratio",
-        note="Six epochs leave most responses close to their starting value of 1",
+        smallest=1.0,
+        precondition=trained("option A", depth=20, shortcut="A"),
     ),
     _against_identity(
         "halving", "Halving both shortcut and branch", "12.35%", shortcut="both-scaled"
     ),
-    _against_identity(
-        "gating",
-        "A highway gate with bias −6",
-        "8.70%",
-        shortcut="exclusive-gate",
-        gate_bias=-6,
+    Claim(
+        id="identity-beats-gating",
+        experiment=GATING,
+        statement="A highway gate with bias −6 raises a deep residual network's test error.",
+        paper=f"He et al. 2016, Table 1: 8.70% against 6.61% ({_PROTOCOL}).",
+        larger=("gated", final("test_error", shortcut="exclusive-gate")),
+        smaller=("identity", final("test_error", shortcut="A")),
+        smallest=1.0,
+        precondition=trained("the gated network", shortcut="exclusive-gate"),
     ),
     _against_identity(
         "projection", "A 1×1 convolution on every shortcut", "12.22%", shortcut="projected"
@@ -160,6 +166,8 @@ CLAIMS = (
         paper=f"He et al. 2016, Table 1: 6.91% from bias −6, 12.86% from 0 ({_PROTOCOL}).",
         larger=("bias 0", final("test_error", shortcut="shortcut-gate", gate_bias=0)),
         smaller=("bias −6", final("test_error", shortcut="shortcut-gate", gate_bias=-6)),
+        smallest=1.0,
+        precondition=trained("the identity network", shortcut="identity"),
     ),
     _order(
         "preactivation-wins",

@@ -189,6 +189,14 @@ def error_or_failure(metric: str, **settings: Any) -> Quantity:
     return error
 
 
+def trained(name: str, **arm: Any) -> Precondition:
+    """That a baseline learned its task of ten classes. Of a search, each seed's best run counts."""
+    return Precondition(
+        f"{name} trained: its training error is under 45%, half that of guessing",
+        lambda runs: runs.where(**arm).best().final("train_error").mean() < 0.45,
+    )
+
+
 def _power(exponent: float) -> str:
     value = float(f"{10**exponent:.3g}")
     return f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:.3g}"

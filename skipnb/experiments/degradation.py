@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Precondition, final, one
+from skipnb.experiments.claims import Claim, final, one, trained
 from skipnb.experiments.experiment import Experiment
 from skipnb.training import Config, Recipe, Records
 
@@ -74,6 +73,13 @@ def _controls(scale: str) -> list[Config]:
     return [live_size(*run) for run in grid]
 
 
+def _adam(scale: str) -> list[Config]:
+    count, rates = (1, [0.01]) if scale == "live" else (5, (0.001, 0.003, 0.01, 0.03, 0.1))
+    grid = product((8, 32), range(count), rates)
+    runs = (live_size(depth, "none", seed, lr=lr) for depth, seed, lr in grid)
+    return [replace(run, recipe=replace(run.recipe, optimiser="adamw")) for run in runs]
+
+
 def _resnet20(scale: str) -> list[Config]:
     if scale == "live":
         return [live_size(20, "A")]
@@ -109,6 +115,14 @@ CONTROLS = Experiment(
     cost={"live": "15 s", "laptop": "7 min"},
     arms=("depth", "epochs", "lr"),
 )
+ADAM = Experiment(
+    name="degradation-adam",
+    chapter=CHAPTER,
+    question="Does an optimiser that ignores the gradient's size cure it?",
+    grid=_adam,
+    cost={"live": "10 s", "laptop": "3 min"},
+    arms=("depth", "lr"),
+)
 RESNET20 = Experiment(
     name="resnet20",
     chapter=CHAPTER,
@@ -117,20 +131,13 @@ RESNET20 = Experiment(
     cost={"live": "5 s", "laptop": "an hour", "paper": "minutes"},
     arms=("depth",),
 )
-EXPERIMENTS = (DEGRADATION, FULL_SIZE, CONTROLS, RESNET20)
+EXPERIMENTS = (DEGRADATION, FULL_SIZE, CONTROLS, ADAM, RESNET20)
 
 
 def _weakest_backward_gain(runs: Records) -> float:
     """Over all epochs, the least ratio of the gradient at the stem to that at the last block."""
     run = one(runs, depth=56, shortcut="none")
     return min(flow["gradient"][0] / flow["gradient"][-1] for flow in run.measured["flow"])
-
-
-def _trained(name: str, **arm: Any) -> Precondition:
-    return Precondition(
-        f"{name} trained: its training error is under 45%, half that of guessing",
-        lambda runs: runs.where(**arm).best().final("train_error").mean() < 0.45,
-    )
 
 
 def _depth_claims(experiment: Experiment, suffix: str = "", where: str = "") -> list[Claim]:
@@ -147,7 +154,7 @@ def _depth_claims(experiment: Experiment, suffix: str = "", where: str = "") -> 
             larger=larger,
             smaller=smaller,
             smallest=1.0,
-            precondition=_trained(baseline, **_ARMS[baseline]),
+            precondition=trained(baseline, **_ARMS[baseline]),
         )
 
     return [
@@ -197,7 +204,7 @@ CLAIMS = (
         smaller=("no loss of size", lambda runs: 1.0),
         unit="ratio",
         smallest=2.0,
-        precondition=_trained("plain-20", **_ARMS["plain-20"]),
+        precondition=trained("plain-20", **_ARMS["plain-20"]),
         note="The ratio comes near 1 early in training, but never near zero",
     ),
     Claim(
@@ -210,7 +217,8 @@ CLAIMS = (
         "a warm-up).",
         larger=("plain-32", final("train_error", depth=32, epochs=4, search=("lr",))),
         smaller=("plain-8", final("train_error", depth=8, epochs=4, search=("lr",))),
-        precondition=_trained("plain-8", depth=8, epochs=4),
+        smallest=1.0,
+        precondition=trained("plain-8", depth=8, epochs=4),
     ),
     Claim(
         id="patience-does-not-cure",
@@ -220,7 +228,20 @@ CLAIMS = (
         "no figure given (ImageNet).",
         larger=("plain-32", final("train_error", depth=32, epochs=12, search=("lr",))),
         smaller=("plain-8", final("train_error", depth=8, epochs=12, search=("lr",))),
-        precondition=_trained("plain-8", depth=8, epochs=12),
+        smallest=1.0,
+        precondition=trained("plain-8", depth=8, epochs=12),
+    ),
+    Claim(
+        id="adam-does-not-cure",
+        kind="question",
+        experiment=ADAM,
+        statement="With Adam, whose steps do not depend on the gradient's size, and the best of "
+        "five rates each, a 32-layer plain network still fits worse than an 8-layer one.",
+        paper="Not tested: He et al. 2015a train only with SGD.",
+        larger=("plain-32", final("train_error", depth=32, search=("lr",))),
+        smaller=("plain-8", final("train_error", depth=8, search=("lr",))),
+        smallest=1.0,
+        precondition=trained("plain-8", depth=8),
     ),
     *_depth_claims(FULL_SIZE, "-at-full-size", ", under the paper's own recipe"),
 )

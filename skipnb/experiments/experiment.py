@@ -94,15 +94,18 @@ class Experiment:
                 "masks, see the manual's page on segmenting your images."
             )
 
-    def recorded(self, scale: str = "laptop", *, root: Path | str = BOOK_RECORDS) -> Records:
+    def recorded(
+        self, scale: str = "laptop", *, root: Path | str = BOOK_RECORDS, whole: bool = True
+    ) -> Records:
         """The book's records. Never trains.
 
         Args:
             scale: "live", "laptop", "reference" or "paper".
             root: A results folder, to read in place of the book's.
+            whole: If False, give the runs that there are of an unfinished recording.
         """
         found = list(map(self.store(scale, root).find, self.configs(scale)))
-        if None in found:
+        if whole and None in found:
             raise SkipnbError(
                 f"{found.count(None)} of the {len(found)} runs of {self.name} at {scale} scale are "
                 f"not in {root}. Train them with: skipnb run {self.name} --scale {scale}"

@@ -2,13 +2,22 @@
 
 import math
 import random
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import groupby, product
 
 import numpy as np
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, error_or_failure, final, one
+from skipnb.experiments.claims import (
+    Claim,
+    Precondition,
+    Quantity,
+    error_or_failure,
+    final,
+    one,
+    trained,
+)
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Records
 
@@ -19,9 +28,10 @@ GATE_BIASES = (2, 0, -2, -4, -6, -8, -10)
 _MNIST = {
     "live": Data("mnist-sample", flat=True, test=256),
     "laptop": Data("mnist", flat=True, train=10_000, test=1000),
+    "reference": Data("mnist", flat=True, train=10_000, test=1000),
     "paper": Data("mnist", flat=True),
 }
-_EPOCHS = {"live": 4, "laptop": 10, "paper": 400}
+_EPOCHS = {"live": 4, "laptop": 10, "reference": 10, "paper": 400}
 
 
 def _draw(rng: random.Random, count: int, low: float, high: float) -> list[float]:
@@ -46,40 +56,63 @@ def _trials(rng: random.Random, count: int, epochs: int) -> list[tuple[Recipe, f
     ]
 
 
-def _depth_search(scale: str) -> list[Config]:
-    """Each seed draws its own search, and gives the same trials to both networks at every depth."""
-    count, per_activation = {"live": (1, 4), "laptop": (5, 8), "paper": (3, 50)}[scale]
-    depths, activations = ((10, 100), ["relu"]) if scale == "live" else (DEPTHS, ["relu", "tanh"])
-    data, configs = _MNIST[scale], []
-    for seed in range(count):
+def _search(scale: str) -> Iterator[tuple[int, str, Recipe, float]]:
+    """Each trial's seed, activation, recipe and gate bias. Each seed draws its own search."""
+    searches, per_activation = {
+        "live": (range(1), 4),
+        "laptop": (range(5), 8),
+        "reference": (range(5), 16),
+        "paper": (range(3), 50),
+    }[scale]
+    for seed in searches:
         rng = random.Random(seed)
-        for activation in activations:
-            trials = _trials(rng, per_activation, _EPOCHS[scale])
-            for depth, (recipe, bias) in product(depths, trials):
-                plain = {"depth": depth, "activation": activation}
-                configs += [
-                    Config("plain_mlp", plain, data, recipe, seed=seed),
-                    Config("highway_mlp", plain | {"gate_bias": bias}, data, recipe, seed=seed),
-                ]
+        for activation in ["relu"] if scale == "live" else ["relu", "tanh"]:
+            for recipe, bias in _trials(rng, per_activation, _EPOCHS[scale]):
+                yield seed, activation, recipe, bias
+
+
+def _depth_search(scale: str) -> list[Config]:
+    """Both networks get the same trials at every depth."""
+    data, configs = _MNIST[scale], []
+    measure = ("openings",) if scale == "reference" else ()
+    for _, group in groupby(_search(scale), lambda trial: trial[:2]):
+        grid = product((10, 100) if scale == "live" else DEPTHS, group)
+        for depth, (seed, activation, recipe, bias) in grid:
+            plain = {"depth": depth, "activation": activation}
+            gated = plain | {"gate_bias": bias}
+            configs += [
+                Config("plain_mlp", plain, data, recipe, seed=seed),
+                Config("highway_mlp", gated, data, recipe, seed=seed, measure=measure),
+            ]
     return configs
+
+
+def _one_layer(scale: str) -> list[Config]:
+    """What a highway network of any depth would be if its gates stayed shut."""
+    return [
+        Config("highway_mlp", {"depth": 1, "activation": kind}, _MNIST[scale], recipe, seed=seed)
+        for seed, kind, recipe, _ in _search(scale)
+    ]
 
 
 def _bias_grid(scale: str) -> list[Config]:
     depths = [50] if scale == "live" else DEPTHS
+    repeats = seeds(scale, 5 if scale == "reference" else 3)
     recipe = Recipe(epochs=_EPOCHS[scale], lr=0.03, schedule="exponential")
     return [
         Config("highway_mlp", {"depth": depth, "gate_bias": bias}, _MNIST[scale], recipe, seed=seed)
-        for depth, bias, seed in product(depths, GATE_BIASES, seeds(scale))
+        for depth, bias, seed in product(depths, GATE_BIASES, repeats)
     ]
 
 
 def _fifty_layers(scale: str) -> list[Config]:
     # The paper starts these biases at −2, where our 50-layer network diverges or does not learn.
     data = _MNIST["live" if scale == "live" else "paper"]
-    recipe = Recipe(
-        epochs=20 if scale == "laptop" else _EPOCHS[scale], lr=0.01, schedule="exponential"
-    )
+    epochs = _EPOCHS[scale] if scale in ("live", "paper") else 20
+    recipe = Recipe(epochs=epochs, lr=0.01, schedule="exponential")
     base = Config("highway_mlp", {"depth": 50}, data, recipe, measure=("gates",))
+    if scale == "reference":  # new seeds, since the laptop runs were what chose this bias
+        return [replace(base, options={"depth": 50, "gate_bias": -4}, seed=s) for s in range(3, 11)]
     return [
         replace(base, options={"depth": 50, "gate_bias": bias}, seed=seed, keep_weights=seed == 0)
         for bias, seed in product((-3, -4), seeds(scale))
@@ -123,15 +156,23 @@ DEPTH = Experiment(
     chapter=CHAPTER,
     question="With an equal search, how do plain and highway networks take depth?",
     grid=_depth_search,
-    cost={"live": "10 s", "laptop": "25 min", "paper": "days"},
+    cost={"live": "10 s", "laptop": "25 min", "reference": "an hour", "paper": "days"},
     arms=("model", "depth"),
+)
+ONE_LAYER = Experiment(
+    name="highway-one-layer",
+    chapter=CHAPTER,
+    question="How well does the same search fit a highway network that has no highway layers?",
+    grid=_one_layer,
+    cost={"live": "5 s", "laptop": "1 min", "reference": "2 min"},
+    arms=("depth",),
 )
 BIAS = Experiment(
     name="highway-bias",
     chapter=CHAPTER,
     question="How negative must the gate bias be at each depth?",
     grid=_bias_grid,
-    cost={"live": "10 s", "laptop": "3 min"},
+    cost={"live": "10 s", "laptop": "3 min", "reference": "6 min"},
     arms=("depth", "gate_bias"),
 )
 GATES = Experiment(
@@ -139,7 +180,7 @@ GATES = Experiment(
     chapter=CHAPTER,
     question="What do the gates of a trained 50-layer network do?",
     grid=_fifty_layers,
-    cost={"live": "10 s", "laptop": "5 min", "paper": "an hour"},
+    cost={"live": "10 s", "laptop": "5 min", "reference": "5 min", "paper": "an hour"},
     arms=("gate_bias",),
 )
 CONVOLUTIONAL = Experiment(
@@ -150,7 +191,7 @@ CONVOLUTIONAL = Experiment(
     cost={"live": "10 s", "laptop": "4 min", "paper": "hours"},
     arms=("gated",),
 )
-EXPERIMENTS = (DEPTH, BIAS, GATES, CONVOLUTIONAL)
+EXPERIMENTS = (DEPTH, ONE_LAYER, BIAS, GATES, CONVOLUTIONAL)
 
 
 def _best(metric: str, model: str, depth: int) -> Quantity:
@@ -162,13 +203,51 @@ def _loss_growth(model: str) -> Quantity:
     return lambda runs: _best("train_loss", model, 100)(runs) / _best("train_loss", model, 10)(runs)
 
 
+def _against_one_layer(depth: int) -> Claim:
+    def control(runs: Records, shallow: Records) -> float:
+        return _best("train_loss", "highway", 1)(shallow.where(seed=runs[0].config.seed))
+
+    return Claim(
+        id=f"highway-{depth}-beats-one-layer",
+        kind="question",
+        experiment=DEPTH,
+        given=ONE_LAYER,
+        statement=f"A {depth}-layer highway network reaches a lower training loss than its one "
+        "plain layer does alone, with the same search.",
+        paper="Not tested: the shallowest network of Srivastava et al. 2015b has ten layers.",
+        larger=("one layer", control),
+        smaller=(f"highway-{depth}", lambda runs, _: _best("train_loss", "highway", depth)(runs)),
+        unit="ratio",
+        smallest=1.5,
+        precondition=trained("highway-10", model="highway_mlp", depth=10),
+        scales=("laptop", "reference"),
+    )
+
+
+def _start(runs: Records) -> int:
+    """The starting bias that is nearest to the paper's."""
+    return max(runs.values("gate_bias"))
+
+
 def _gates(runs: Records, name: str) -> np.ndarray:
-    return np.array(one(runs, gate_bias=-3).measured["gates"][name])
+    return np.array(one(runs, gate_bias=_start(runs)).measured["gates"][name])
 
 
+def _gates_opened(runs: Records) -> bool:
+    survivors = [run for run in runs.where(gate_bias=_start(runs)) if not run.diverged]
+    return bool(survivors) and all(
+        run.final["train_error"] < 0.05 and max(run.measured["gates"]["mean_gate"]) > 0.01
+        for run in survivors
+    )
+
+
+_OPENED = Precondition(
+    "the networks trained, to under 5% error, and some layer of each is more than 1% open",
+    _gates_opened,
+)
+_PLAIN_TRAINED = trained("plain-10", model="plain_mlp", depth=10)
 _SEARCH = "MNIST, training loss, the best of a 100-run random search"
 _TRAINED = "50 layers, MNIST, biases started at −2"
-_STARTED = "The comparison uses the networks started at −3"
 CLAIMS = (
     Claim(
         id="highway-depth-independent",
@@ -179,6 +258,7 @@ CLAIMS = (
         larger=("highway-10", _best("train_error", "highway", 10)),
         smaller=("highway-100", _best("train_error", "highway", 100)),
         margin=-1.0,
+        precondition=trained("highway-10", model="highway_mlp", depth=10),
         note="One search of the five drew no trial with both a high rate and a low enough bias",
     ),
     Claim(
@@ -191,6 +271,8 @@ CLAIMS = (
         larger=("plain's factor", _loss_growth("plain")),
         smaller=("highway's", _loss_growth("highway")),
         unit="ratio",
+        smallest=2.0,
+        precondition=_PLAIN_TRAINED,
     ),
     Claim(
         id="highway-hundredfold",
@@ -202,8 +284,11 @@ CLAIMS = (
         smaller=("highway-100", _best("train_loss", "highway", 100)),
         unit="ratio",
         margin=2.0,
+        precondition=_PLAIN_TRAINED,
         note="The best of only 16 trials varies greatly from one search to the next",
     ),
+    _against_one_layer(10),
+    _against_one_layer(100),
     Claim(
         id="gates-must-start-shut",
         kind="question",
@@ -212,6 +297,8 @@ CLAIMS = (
         paper=f"Not reported: the bias was searched between −10 and −1 ({_SEARCH}).",
         larger=("bias −2", error_or_failure("train_error", depth=100, gate_bias=-2)),
         smaller=("bias −8", error_or_failure("train_error", depth=100, gate_bias=-8)),
+        smallest=1.0,
+        precondition=trained("highway-10 from −2", depth=10, gate_bias=-2),
     ),
     Claim(
         id="early-layers-matter",
@@ -222,7 +309,8 @@ CLAIMS = (
         f"({_TRAINED}, training set).",
         larger=("layers 1–10", lambda runs: _gates(runs, "lesion_error")[:10].mean()),
         smaller=("layers 15–45", lambda runs: _gates(runs, "lesion_error")[14:45].mean()),
-        note=_STARTED,
+        smallest=0.5,
+        precondition=_OPENED,
     ),
     Claim(
         id="biases-fall",
@@ -230,10 +318,11 @@ CLAIMS = (
         statement="Training pushes the gate biases further down: their mean, read as an opening "
         "σ(b), ends below its start.",
         paper=f"Srivastava et al. 2015b, Figure 2: most biases fall further ({_TRAINED}).",
-        larger=("at the start", lambda runs: 1 / (1 + math.exp(3))),
+        larger=("at the start", lambda runs: 1 / (1 + math.exp(-_start(runs)))),
         smaller=("trained", lambda runs: 1 / (1 + np.exp(-_gates(runs, "mean_bias").mean()))),
         unit="ratio",
-        note=_STARTED,
+        smallest=1.02,
+        precondition=_OPENED,
     ),
     Claim(
         id="gates-help-convolutions",
@@ -245,5 +334,7 @@ CLAIMS = (
         "and 2.5M parameters; chapter 10 explains FitNets).",
         larger=("plain", final("test_error", gated=False, search=("lr",))),
         smaller=("highway", final("test_error", gated=True, search=("lr",))),
+        smallest=1.0,
+        precondition=trained("the plain network", gated=False),
     ),
 )

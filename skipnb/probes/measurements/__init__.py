@@ -27,6 +27,7 @@ MEASUREMENTS = {
     "gates": Measurement(layers.gates, examples=10_000),
     "lesions": Measurement(damage.lesions, examples=512, split="test"),
     "masks": Measurement(scores.masks, examples=100, split="test", targets="masks"),
+    "openings": Measurement(layers.openings, examples=256),
     "paths": Measurement(damage.paths, examples=32),
     "pooled": Measurement(layers.pooled, examples=256, every_epoch=True),
     "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),

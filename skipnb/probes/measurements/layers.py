@@ -33,6 +33,11 @@ def gates(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     }
 
 
+def openings(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
+    """Without the lesions of `gates`, whose cost grows with the square of the depth."""
+    return {"mean_gate": _means(probes.gate_activity(model, x)["gate"])}
+
+
 def _means(layers: Tensor | list[Tensor]) -> list[float]:
     if isinstance(layers, Tensor):
         return layers.mean(tuple(range(1, layers.ndim))).tolist()
