@@ -4,12 +4,10 @@ from dataclasses import replace
 from itertools import product
 from statistics import fmean
 
-import numpy as np
-
 from skipnb.experiments.claims import Claim, Precondition, Quantity, one
 from skipnb.experiments.degradation import live_size, reference_size
 from skipnb.experiments.experiment import Experiment
-from skipnb.training import Config
+from skipnb.training import Config, Record
 
 
 def _grid(scale: str) -> list[Config]:
@@ -33,16 +31,18 @@ RESPONSES = Experiment(
 EXPERIMENTS = (RESPONSES,)
 
 
+def _mean_response(run: Record) -> float:
+    return fmean(run.measured["responses"]["std"])
+
+
 def _response(depth: int, shortcut: str) -> Quantity:
-    return lambda runs: fmean(
-        one(runs, depth=depth, shortcut=shortcut).measured["responses"]["std"]
-    )
+    return lambda runs: _mean_response(one(runs, depth=depth, shortcut=shortcut))
 
 
 _PAPER = "He et al. 2015a, Figure 7: {}; curves only (CIFAR-10, augmented, 64,000 steps)."
 _MOVED = Precondition(
     "training moved the responses: on average they end more than a quarter from their start of 1",
-    lambda runs: np.mean([abs(fmean(r.measured["responses"]["std"]) - 1) for r in runs]) > 0.25,
+    lambda runs: fmean(abs(_mean_response(run) - 1) for run in runs) > 0.25,
 )
 CLAIMS = (
     Claim(
