@@ -11,19 +11,18 @@
 #
 # **Why does a deeper plain network fit its *training* set worse?**
 #
-# Add layers to a network and you give it more parameters and more ways to combine them. You might
-# fear that it will overfit. You would not expect it to get worse at the examples it is trained on.
-# Yet here is what happens when we train convolutional networks of four depths to classify the small
-# photographs of CIFAR-10.
+# Stack more layers, and an ordinary network gets worse, even on the examples that it trains on. It has
+# the capacity to do better, but gradient descent cannot find the way. One addition in each block
+# removes the problem, and turns depth into a gain.
+#
+# In this chapter you will write both networks and their training loop, and see the failure for
+# yourself. Then you will test five explanations of it. Start by moving the slider.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-import copy
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import torch
-from skipnb import compare, datasets, experiments, models, probes, training
+from skipnb import compare, experiments, models, probes
 from skipnb.exercises import check
 from skipnb.views import (
     Chart,
@@ -31,94 +30,115 @@ from skipnb.views import (
     Explorer,
     Slider,
     block_diagram,
+    error_curves,
     figure,
     ledger,
-    table,
+    network_diagram,
+    predictions,
     theme,
 )
-from torch import nn
-from torch.nn.functional import cosine_similarity, cross_entropy, pad, relu
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-torch.set_num_threads(1)  # these networks are too small to gain from a second thread
-cifar = experiments.get("degradation").evidence()
+degradation = experiments.get("degradation")
+cifar = degradation.evidence()
 DEPTHS = cifar.values("depth")
 KINDS = {"none": "plain", "A": "residual"}  # by their shortcut
 
 
-def error_by_depth(title, metric):
-    chart = Chart(
-        title, x="Depth (layers)", y="Error (%)", y_range=(0, 80), x_ticks=DEPTHS
-    )
+def draw_depth(depth):
+    charts = []
     for shortcut, kind in KINDS.items():
-        errors = [
-            100 * cifar.where(depth=d, shortcut=shortcut).final(metric) for d in DEPTHS
-        ]
-        chart.seeds(
-            DEPTHS, np.transpose(errors), kind, theme.colour(kind), marker="circle"
-        )
-    return chart
+        runs, colour = cifar.where(shortcut=shortcut), theme.colour(kind)
+        lines = {"8 layers": (runs.where(depth=8), theme.NEUTRAL, "dot")}
+        lines[f"{depth} layers"] = runs.where(depth=depth), colour
+        charts.append(error_curves(lines, y_range=(0, 92))[0])
+        charts[-1].title = f"Training error of the {kind} network"
+    return charts
 
 
-figure(
-    error_by_depth("On the training images", "train_error"),
-    error_by_depth("On the test images", "test_error"),
-    caption="Look at the left panel first: the plain network's error on its own training images "
-    "rises with depth, and the residual network's falls. Means and ranges of three seeds; 20,000 "
-    "CIFAR-10 images at 16×16, 15 epochs. Guessing would give 90%.",
+Explorer(
+    draw_depth,
+    depth=Slider("Depth", DEPTHS, 56),
+    caption="Slide from 8 layers to 56. The plain network's curve rises and the residual network's "
+    "falls. Means and ranges of three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
+    "Guessing would give 90%.",
 )
 
 # %% [markdown]
-# With 8 layers, the *plain* network, an ordinary stack of layers, gets <data value="degradation/plain-8-train">25.0%</data> of its training images
-# wrong. With 20 it is no better, and with 56 it gets <data value="degradation/plain-56-train">60.8%</data> wrong. He, Zhang, Ren and Sun (2015a)
-# named this **degradation**. The *residual* network has exactly the same parameters, plus a wire
-# around every two layers, and at 56 layers its training error is <data value="degradation/resnet-56-train">0.7%</data>.
-# <!-- leans on: degradation=holds, shortcuts-help=holds -->
+# A *plain* network is an ordinary stack of layers. With 8 of them, ours gets <data value="degradation/plain-8-train">?</data> of its training
+# images wrong. With 56 it gets <data value="degradation/plain-56-train">?</data> wrong. He, Zhang, Ren and Sun (2015a) named this **degradation**.
+# <!-- leans on: degradation=holds -->
 #
-# This chapter is a detective story. There are four obvious suspects: overfitting, vanishing gradients,
-# a lack of capacity, and a badly chosen training recipe. We will test each one, then look at what is
-# left. The whole notebook runs in about a minute.
+# The *residual* network, or *ResNet*, has exactly the same parameters. It also has a *shortcut*: a
+# wire that carries the input of every two layers around them. At 56 layers its training error is
+# <data value="degradation/resnet-56-train">?</data>.
+# <!-- leans on: shortcuts-help=holds, residual-depth-fits=holds -->
 #
-# ## The two networks
+# The paper's own evidence came from ImageNet, a million photographs in 1,000 classes. Without
+# shortcuts, the deeper network is the worse one. With them, it is better by nearly three percentage
+# points (*points*, from here on).
 #
-# Both networks are chains of blocks, and in both the block's *branch* $F$ is two 3×3 convolutions. Each
-# convolution is followed by *batch normalisation*, or *batch norm*, which shifts and scales every
-# channel to mean 0 and variance 1 over the batch, then applies a learned scale $\gamma$ and shift
-# $\beta$. (A trained network runs in *evaluation mode*, where it uses *running statistics*, averages
-# kept during training, in place of the batch's.) The two blocks differ by one addition:
+# | Error on ImageNet | 18 layers | 34 layers |
+# |---|---|---|
+# | plain | 27.94% | 28.54% |
+# | residual | 27.88% | **25.03%** |
 #
-# $$\text{plain: } y = \mathrm{ReLU}\big(F(x)\big), \qquad \text{residual: } y = \mathrm{ReLU}\big(F(x) + x\big).$$
+# (He et al., 2015a, Table 2: top-1 error on the validation set, with ten crops.
+# [Chapter 4](04-bottlenecks.ipynb) explains these terms.)
+#
+# ## Build both networks
+#
+# A ResNet has three parts. The *stem* is one convolution. The *body* is a chain of *blocks*, in three
+# *stages*. The *head* averages each channel over the image, and feeds one linear layer.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
-    block_diagram(models.cifar_resnet(8, shortcut="none").body[0], "Plain block"),
-    block_diagram(models.cifar_resnet(8).body[0], "Residual block"),
-    caption="The same layers and the same parameters. The shortcut is only a wire.",
+    network_diagram(models.cifar_resnet(20), (3, 32, 32), "ResNet-20"),
+    block_diagram(models.cifar_resnet(8, shortcut="none").body[0], "A plain block"),
+    block_diagram(models.cifar_resnet(8).body[0], "A residual block"),
+    caption="Above, each bar is a block and each arc a shortcut; shapes are channels × height × width. "
+    "Take away the arcs, and it is the plain network. Below, one block of each kind.",
 )
 
 # %% [markdown]
-# A network starts with one convolution, the *stem*. Three *stages* of $n$ blocks follow, and then the
-# *head*: an average over the image, which feeds one linear layer. That makes $6n + 2$ layers with
-# weights, hence depths such as 8, 20 and 56. A residual network is a *ResNet*, and ResNet-20 has 20
-# layers. Its *width* is the number of channels in the first stage: 16 in the paper, and usually 8 in
-# our runs. The second and third stages open by halving the image's side and doubling the channels.
-# There $x$ no longer has the shape of $F(x)$, so the shortcut keeps every other pixel and pads the new
-# channels with zeros. The paper calls this *option A*. Here is the block in full, checked against the
-# one in `skipnb`:
-
+# A block's two convolutions are its *branch*, $F$. The two kinds of block differ by one addition:
+#
+# $$\text{plain: } y = \mathrm{ReLU}\big(F(x)\big), \qquad \text{residual: } y = \mathrm{ReLU}\big(F(x) + x\big).$$
+#
+# Each convolution is followed by *batch normalisation*, or *batch norm*. This shifts and scales every
+# channel to mean 0 and variance 1 over the batch. It then applies a learned scale $\gamma$ and shift
+# $\beta$. In *evaluation mode* it uses *running statistics*, averages kept during training, in place of
+# the batch's.
+#
+# The second and third stages open by halving the image's side and doubling the channels. There $x$ no
+# longer has the shape of $F(x)$. So the shortcut keeps every other pixel, and fills the new channels
+# with zeros.
 
 # %%
+import copy
+
+import torch
+from skipnb import datasets
+from torch import nn
+from torch.nn.functional import cross_entropy, pad, relu
+
+torch.set_num_threads(1)  # these networks are too small to gain from a second thread
+
+
+def conv_bn(inputs, outputs, stride=1):
+    conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+    nn.init.kaiming_normal_(conv.weight)  # He initialisation, explained below
+    return [conv, nn.BatchNorm2d(outputs)]
+
+
 class BasicBlock(nn.Module):
     def __init__(self, inputs, outputs, residual):
         super().__init__()
         self.residual, self.new_channels = residual, outputs - inputs
         self.stride = 2 if self.new_channels else 1
         self.branch = nn.Sequential(
-            nn.Conv2d(inputs, outputs, 3, self.stride, padding=1, bias=False),
-            nn.BatchNorm2d(outputs),
+            *conv_bn(inputs, outputs, self.stride),
             nn.ReLU(),
-            nn.Conv2d(outputs, outputs, 3, padding=1, bias=False),
-            nn.BatchNorm2d(outputs),
+            *conv_bn(outputs, outputs),
         )
 
     def forward(self, x):
@@ -129,265 +149,150 @@ class BasicBlock(nn.Module):
         return relu(y)
 
 
-x = torch.randn(4, 16, 8, 8)
-for shortcut, kind in KINDS.items():
-    network = models.cifar_resnet(8, shortcut=shortcut)
-    for theirs, outputs in zip(network.body[:2], (16, 32), strict=True):
-        ours = BasicBlock(16, outputs, residual=kind == "residual")
-        ours.load_state_dict(theirs.state_dict())
-        torch.testing.assert_close(ours(x), theirs(x))
-    size = probes.count_parameters(models.cifar_resnet(56, shortcut=shortcut))
-    print(f"The {kind} block agrees. The paper's 56 layers have {size:,} parameters.")
-
 # %% [markdown]
-# ## See it happen
-#
-# The figure above was *recorded* beforehand. The next cell is *live*: it trains four small networks
-# from scratch, plain and residual, 8 and 32 layers deep. Their data are 4,096 Fashion-MNIST pictures of
-# clothes, shrunk to 14×14, and they get four passes, or *epochs*, over them.
-#
-# > **Predict, then run.** Put the four in order of their final training error. Is the 32-layer
-# > residual network ahead of the 8-layer one, or only ahead of its plain twin?
+# With $n$ blocks in each stage, there are $6n + 2$ layers with weights. That is why the depths are 8,
+# 20, 32 and 56. The *width* is the number of channels in the first stage.
+
 
 # %%
-live = experiments.get("degradation").run("live")
+class ResNet(nn.Module):
+    def __init__(self, depth, residual=True, width=8, colours=1):
+        super().__init__()
+        n = (depth - 2) // 6
+        outputs = [width] * n + [2 * width] * n + [4 * width] * n
+        shapes = zip([width, *outputs[:-1]], outputs, strict=True)
+        self.stem = nn.Sequential(*conv_bn(colours, width), nn.ReLU())
+        self.body = nn.Sequential(*(BasicBlock(a, b, residual) for a, b in shapes))
+        self.head = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4 * width, 10)
+        )
 
+    def forward(self, x):  # (N, colours, H, W) -> (N, 10)
+        return self.head(self.body(self.stem(x)))
+
+
+size = sum(p.numel() for p in ResNet(20, width=16, colours=3).parameters())
+print(f"ResNet-20 has {size:,} parameters. The paper says 0.27 million.")
+
+# %% [markdown]
+# That is the paper's network, whole. Here is a loop to train it: stochastic gradient descent (SGD) with
+# momentum. The learning rate rises for the first quarter of the run, then falls to zero. *Weight
+# decay* pulls every weight gently towards zero. An *epoch* is one pass over the training set.
+
+
+# %%
+@torch.no_grad()
+def error(model, x, y):
+    model.eval()
+    answers = torch.cat([model(batch).argmax(1) for batch in x.split(256)])
+    return (answers != y).float().mean().item()
+
+
+def train(model, data, epochs=3, rate=0.1, batch_size=64):
+    optimiser = torch.optim.SGD(model.parameters(), 0, momentum=0.9, weight_decay=1e-4)
+    curves = {"train_error": [], "test_error": []}
+    for epoch in range(epochs):
+        model.train()
+        batches, wrong = torch.randperm(len(data.train_y)).split(batch_size), 0
+        for step, batch in enumerate(batches):
+            done = (epoch + (step + 0.5) / len(batches)) / epochs
+            optimiser.param_groups[0]["lr"] = rate * min(done / 0.25, (1 - done) / 0.75)
+            logits, labels = model(data.train_x[batch]), data.train_y[batch]
+            optimiser.zero_grad()
+            cross_entropy(logits, labels).backward()
+            optimiser.step()
+            wrong += (logits.argmax(1) != labels).sum().item()
+        curves["train_error"].append(wrong / len(data.train_y))
+        curves["test_error"].append(error(model, data.test_x, data.test_y))
+    return curves
+
+
+# %% [markdown]
+# Every run in this book is this loop, made faster; later chapters call it as `training.fit`. The data
+# here are 4,096 Fashion-MNIST pictures of clothes, shrunk to 14×14 so that training takes seconds.
+#
+# > **Predict, then run.** Put three networks in order of their final training error: plain with 8
+# > layers, plain with 32, and residual with 32.
+
+# %%
+sample = datasets.Data("fashion-mnist-sample", size=14)
+clothes = datasets.load(sample)
+
+torch.manual_seed(0)
+shallow, deep, resnet = ResNet(8, False), ResNet(32, False), ResNet(32, True)
+learned = [train(model, clothes) for model in (shallow, deep, resnet)]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def learning_curves(title, runs, metric, y_range):
-    """Plain and residual networks in their colours: the shallowest dotted, a deeper one solid."""
-    chart = Chart(title, x="Epoch", y="Error (%)", y_range=y_range)
-    depths = sorted(runs.values("depth"))
-    for shortcut in runs.values("shortcut"):
-        for depth in depths:
-            curves = 100 * runs.where(depth=depth, shortcut=shortcut).curves(metric)
-            name, dash = (
-                f"{KINDS[shortcut]}-{depth}",
-                "dot" if depth < depths[-1] else "solid",
-            )
-            chart.seeds(
-                range(1, curves.shape[1] + 1),
-                curves,
-                name,
-                theme.colour(shortcut),
-                dash=dash,
-            )
-    chart.layout["xaxis"]["dtick"] = 1 if curves.shape[1] < 6 else None
-    return chart
-
-
+lines = {"plain-8": (learned[0], theme.PLAIN, "dot")}
+lines |= {
+    "plain-32": (learned[1], theme.PLAIN),
+    "residual-32": (learned[2], theme.RESIDUAL),
+}
 figure(
-    learning_curves("Training error", live, "train_error", (0, 90)),
-    learning_curves("Test error", live, "test_error", (0, 90)),
-    caption="Trained just now, with one seed. One curve stands apart. A point on a training curve is "
-    "the mean over that epoch's batches, so it lags behind the test error, taken at the epoch's end.",
+    *error_curves(lines, y_range=(0, 90)),
+    predictions(deep, sample, "What plain-32 answers"),
+    predictions(resnet, sample, "What residual-32 answers"),
+    caption="Your three networks. One curve stands apart. Below are the first ten test pictures, with "
+    "each answer and its probability; a frame marks a mistake. A training error is the mean over an "
+    "epoch's batches, so it lags behind the test error, which is taken at the epoch's end.",
 )
 
 # %% [markdown]
-# Three of the curves end close together, and the deep plain network trails far behind. In so short
-# a run the extra layers buy the residual network only a little, but they cost the plain one a
-# great deal. Now for the suspects.
+# The deep plain network trails far behind both its shallow twin and its residual twin. What is wrong
+# with it? There are five obvious suspects.
 #
 # ## Suspect 1: overfitting
 #
-# A model *overfits* when it learns its training examples better than it learns the task. Its
-# training error is low, and its test error is not. So overfitting is a *gap* between two errors, and
-# no test error alone can diagnose it. To have the real thing for comparison, we provoke it: we give
-# the 8-layer network only 128 pictures, and let it study them for 60 epochs.
+# A model *overfits* when it learns its training examples better than it learns the task. Its training
+# error is low and its test error is not. So overfitting is a *gap* between two errors. To see one, let
+# the shallow network study only 128 pictures, for 40 epochs.
 
 # %%
-shallow_run, deep_run = live.where(shortcut="none")
-config = shallow_run.config
-cramming = replace(
-    config,
-    data=replace(config.data, train=128, test=256),
-    recipe=replace(config.recipe, epochs=60),
-)
-overfitted = training.train(cramming)
+few = datasets.load(datasets.Data("fashion-mnist-sample", size=14, train=128, test=256))
+torch.manual_seed(0)
+crammed = train(ResNet(8, False), few, epochs=40)
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def both_errors(title, run):
-    epochs = range(1, len(run.curves["train_error"]) + 1)
-    chart = Chart(title, x="Epoch", y="Error (%)", y_range=(0, 95))
-    chart.layout["xaxis"]["dtick"] = 1 if len(epochs) < 6 else None
-    for split, name, dash in (("train", "training", "solid"), ("test", "test", "dash")):
-        errors = 100 * np.array(run.curves[f"{split}_error"])
-        chart.line(epochs, errors, name, theme.PLAIN, dash=dash)
-    return chart
+def both_errors(title, curves):
+    epochs = range(1, len(curves["train_error"]) + 1)
+    ticks = epochs if len(epochs) < 6 else None
+    chart = Chart(title, x="Epoch", y="Error (%)", y_range=(0, 95), x_ticks=ticks)
+    chart.line(epochs, 100 * np.array(curves["train_error"]), "training", theme.PLAIN)
+    test = 100 * np.array(curves["test_error"])
+    return chart.line(epochs, test, "test", theme.PLAIN, dash="dash")
 
 
 figure(
-    both_errors("Overfitting: 8 layers, 128 pictures", overfitted),
-    both_errors("Degradation: 32 layers, 4,096 pictures", deep_run),
-    caption="Two plain networks with poor test errors, for opposite reasons. On the left the curves "
-    "part. On the right they stay together, and both stay high.",
+    both_errors("Overfitting: 8 layers, 128 pictures", crammed),
+    both_errors("Degradation: 32 layers, 4,096 pictures", learned[1]),
+    caption="Two plain networks with poor test errors, for opposite reasons. In the first the curves "
+    "part. In the second they stay together, and both stay high.",
 )
 
 # %% [markdown]
-# The remedies are opposite too. More data or more regularisation helps the network on the left. The
-# one on the right cannot use the data that it already has. The opening figure shows both conditions.
-# The 56-layer plain network has almost no gap, with <data value="degradation/plain-56-train">60.8%</data> training and <data value="degradation/plain-56-test">62.1%</data> test error. The network
-# that overfits there is the *residual* one, with <data value="degradation/resnet-56-train">0.7%</data> and <data value="degradation/resnet-56-test">40.9%</data>. Overfitting is cleared.
+# More data would help the first network. The second cannot use the data that it has. The same is true
+# of the 56-layer plain network in the opening figure: it has almost no gap, with <data value="degradation/plain-56-train">?</data> training error and
+# <data value="degradation/plain-56-test">?</data> test error. **It is not overfitting.**
 #
-# ## Suspect 2: vanishing gradients
+# ## Suspect 2: too little capacity
 #
-# This is the answer that most people give, and it deserves a careful hearing, because gradients
-# really can vanish. Take a fully connected layer of width $d$, with $z = Wx$ and $y = \phi(z)$.
-# Backpropagation turns the gradient $g_y$ at its output into the gradient at its input:
+# Perhaps a deep plain network cannot express a good solution at all. Its many ReLUs might destroy
+# information, whatever the weights.
 #
-# $$g_x = W^\top \big(\phi'(z) \odot g_y\big),$$
+# Write $\mathcal{F}_L$ for the set of all functions that an $L$-layer network can compute. Suppose that
+# an added layer can be set to the *identity*, which copies its input. Then a deep network can imitate
+# any shallower one, and the sets are **nested**:
 #
-# where $\odot$ multiplies entry by entry. Suppose that the weights are drawn independently, with
-# mean 0 and variance $s^2$, and treat them as independent of $g_y$. Each entry of $g_x$ is then a sum
-# of $d$ uncorrelated terms, whose variances add:
+# $$\mathcal{F}_8 \subseteq \mathcal{F}_{20} \subseteq \mathcal{F}_{32} \subseteq \cdots$$
 #
-# $$\mathbb{E}\,\|g_x\|^2 = \underbrace{d\, s^2\; \mathbb{E}\big[\phi'(z)^2\big]}_{\text{the layer's gain, } G^2}\; \mathbb{E}\,\|g_y\|^2 .$$
+# The best function in a larger set is at least as good as the best in a smaller one. So the lowest
+# *possible* training error can only fall with depth.
 #
-# Across $L$ layers the gradient's norm is multiplied by $G^L$, so anything but $G \approx 1$ is
-# fatal at depth. *Xavier* initialisation (Glorot and Bengio, 2010) sets $s^2 = 1/d$ for a square
-# layer, which is right if the activation's slope is 1. *He* initialisation (He et al., 2015b) sets
-# $s^2 = 2/d$, to make up for the half of the ReLUs that are off.
-#
-# | Activation | $\mathbb{E}[\phi'(z)^2]$ | $G$ with Xavier | $G$ with He |
-# |---|---|---|---|
-# | sigmoid | at most 1/16 | at most 0.25 | at most 0.35 |
-# | tanh | below 1; near 1 for small $z$ | a little below 1 | a little above 1 |
-# | ReLU | 1/2 | 0.71 | 1 |
-#
-# The explorer measures $G$ on real digits.
-#
-# > **Predict, then look.** Batch normalisation holds every layer's signal at the same size,
-# > whatever the weights. Will it hold the gradient at the same size too?
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-digits = datasets.load(datasets.Data("mnist-sample", flat=True, train=128))
-
-
-@cache
-def untrained_flows(**options):
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        networks = [models.plain_mlp(40, **options) for _ in range(3)]
-    return [
-        probes.flow(network, digits.train_x, digits.train_y) for network in networks
-    ]
-
-
-def draw_vanishing(**options):
-    signal, gradient = (
-        np.array([flow[name] for flow in untrained_flows(**options)])
-        for name in ("signal", "gradient")
-    )
-    ratio = np.exp(np.log(gradient[:, 0] / gradient[:, -1]).mean())
-    layers = range(1, 41)
-    forward = Chart(
-        "Signal →",
-        x="Layer",
-        y="Size of the output (RMS)",
-        log="y",
-        y_range=(1e-8, 100),
-    )
-    span = (min(1e-6, gradient.min() / 10), 1e4)
-    backward = Chart(
-        "← Gradient", x="Layer", y="Norm of the gradient", log="y", y_range=span
-    )
-    return [
-        f"From layer 40 back to layer 1 the gradient is multiplied by {ratio:.2g}. "
-        f"That is G = {ratio ** (1 / 39):.2f} a layer.",
-        forward.seeds(layers, signal, colour=theme.PLAIN),
-        backward.seeds(layers, gradient, colour=theme.PLAIN),
-    ]
-
-
-# Measured now, so that the controls answer at once.
-for activation in ("sigmoid", "tanh", "relu"):
-    for init in ("xavier", "he"):
-        for batch_norm in (False, True):
-            untrained_flows(activation=activation, init=init, batch_norm=batch_norm)
-
-Explorer(
-    draw_vanishing,
-    activation=Choice(
-        "Activation", {"sigmoid": "sigmoid", "tanh": "tanh", "ReLU": "relu"}
-    ),
-    init=Choice("Initialisation", {"Xavier": "xavier", "He": "he"}),
-    batch_norm=Choice("Batch normalisation", {"off": False, "on": True}),
-    caption="Three untrained 40-layer plain networks, on 128 digits. Read the gradient from right to "
-    "left: a straight line on this axis is a constant gain G. Compare the measured G with the table, "
-    "then choose ReLU and turn batch normalisation on.",
-)
-
-# %% [markdown]
-# With sigmoids the gradient loses more than twenty powers of ten, although the signal looks healthy.
-# That is the vanishing gradient, and one reason why deep networks were long thought untrainable. ReLU with
-# He initialisation cures it.
-#
-# The surprise is ReLU with batch normalisation: the gradient now *grows* on its way back, by about
-# 1.2 a layer. The formula explains this too. At the start, $\gamma=1$ and $\beta=0$, so each ReLU
-# gets a standard normal input. Its output has mean square $\tfrac12$ and mean $1/\sqrt{2\pi}$, hence
-# variance $\tfrac12-\tfrac1{2\pi}$. The next layer sums $d$ such outputs with random weights. Their
-# common mean only gives each unit a constant offset, which normalisation subtracts. It then divides
-# by the square root of the variance that is left, $ds^2(\tfrac12-\tfrac1{2\pi})$. The backward pass
-# is divided by the same number, so
-#
-# $$G^2 = \frac{d s^2 \cdot \tfrac12}{d s^2 \left(\tfrac12 - \tfrac1{2\pi}\right)} = \frac{\pi}{\pi - 1}, \qquad G \approx 1.21,$$
-#
-# whatever the weights' scale, for wide layers and large batches.
-#
-# Our degraded networks use ReLU, He initialisation and batch normalisation, so their gradients should
-# not vanish at the start. They might still do so later. We therefore measured them after every epoch
-# of the CIFAR-10 runs.
-
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-def draw_gradients(depth, epoch):
-    panels = []
-    for title, quantity in (
-        ("At each block's output", "gradient"),
-        ("At each block's weights", "weight_gradient"),
-    ):
-        chart = Chart(
-            title, x="Layer", y="Norm of the gradient", log="y", y_range=(1e-4, 1e3)
-        )
-        for shortcut, kind in KINDS.items():
-            runs = cifar.where(depth=depth, shortcut=shortcut)
-            norms = [run.measured["flow"][epoch][quantity] for run in runs]
-            chart.seeds(range(1, depth, 2), norms, kind, theme.colour(kind))
-        panels.append(chart)
-    return panels
-
-
-Explorer(
-    draw_gradients,
-    depth=Slider("Depth", DEPTHS, 56),
-    epoch=Slider("Epochs trained", range(16)),
-    caption="A vanishing gradient would be a line that sinks towards the left. Slide through the "
-    "training and look for one. Measured on 128 training images; three seeds.",
-)
-
-# %% [markdown]
-# There is none to find. Before training, the gradient in the 56-layer plain network is over a
-# thousand times *larger* at the first layer than at the last. Within two epochs the slope has
-# flattened, and from then on the plain network's gradients are of much the same size as the residual
-# network's. At its lowest, over all epochs and seeds, the gradient at the first layer is <data value="degradation/lowest-gradient-ratio">0.94</data> times
-# that at the last block. Compare that with the sigmoid's twenty powers of ten. One of these networks
-# learns and the other does not, and the size of their gradients cannot tell you which. Vanishing
-# gradients are cleared.
-# <!-- leans on: degradation/gradient-starts-thousandfold -->
-#
-# ## Suspect 3: capacity
-#
-# Perhaps the deep network is simply unable to express a good solution: its many ReLUs might destroy
-# information, whatever the weights. He et al. answer with an argument. Take a trained shallow
-# network, and insert layers that compute the identity. The result is a deep network with the same
-# error, so the best deep network can be no worse than the best shallow one.
-#
-# That assumes that a plain block *can* compute the identity, ReLUs and normalisation included. Let us
-# build one. A convolution copies its input if its kernel is 1 at the centre, from each channel to
-# itself, and 0 elsewhere. Batch normalisation undoes itself if $\gamma$ and $\beta$ restore the very
-# spread and mean that it removed. And ReLU changes nothing, because the block's input came out of
-# another ReLU and is not negative.
+# Can a plain block really copy its input? Let us build one that does. A convolution copies if its
+# kernel is 1 at the centre, from each channel to itself, and 0 elsewhere. Batch norm undoes itself if
+# $\gamma$ and $\beta$ restore the spread and mean that it removed. ReLU changes nothing, because the
+# block's input came out of another ReLU and is not negative.
 
 
 # %%
@@ -403,312 +308,347 @@ def make_identity(block, x):
             layer.running_var.copy_(variance)
             layer.weight.copy_((variance + layer.eps).sqrt())  # γ
             layer.bias.copy_(mean)  # β
+    return block
 
 
-@torch.no_grad()
-def embed(shallow, deep, x):
-    """Each of the shallow network's three blocks opens a stage; the others copy."""
-    deep.stem.load_state_dict(shallow.stem.state_dict())
-    deep.head.load_state_dict(shallow.head.state_dict())
-    x, n = shallow.stem(x), len(deep.body) // 3
-    for stage, trained in enumerate(shallow.body):
-        first, *others = deep.body[stage * n : (stage + 1) * n]
-        first.load_state_dict(trained.state_dict())
-        x = trained(x)
-        for block in others:
-            make_identity(block, x)
-    return deep.eval()
+# Follow each of the shallow network's three blocks with four that only copy: 32 layers in all.
+built, blocks = copy.deepcopy(shallow).eval(), []
+x = built.stem(clothes.train_x[:512])
+for block in built.body:
+    x = block(x)
+    spares = [BasicBlock(x.shape[1], x.shape[1], residual=False) for _ in range(4)]
+    blocks += [block, *(make_identity(spare, x) for spare in spares)]
+built.body = nn.Sequential(*blocks)
 
-
-clothes = datasets.load(config.data)
-shallow = shallow_run.model()
-built = embed(shallow, deep_run.config.build(), clothes.train_x[:512])
-
-with torch.no_grad():
-    difference = (built(clothes.test_x) - shallow(clothes.test_x)).abs().max()
-assert difference < 1e-3
-print(f"On 1,024 test pictures, their logits differ by at most {difference:.1e}.")
+for name, model in {"plain-8": shallow, "built-32": built, "plain-32": deep}.items():
+    wrong = error(model, clothes.train_x[:1024], clothes.train_y[:1024])
+    print(f"{name:>8}: {wrong:.1%} of 1,024 training pictures wrong")
 
 # %% [markdown]
-# The outputs agree to rounding error. The 32-layer plain architecture contains a solution as good as
-# the 8-layer network's, and we hold it in our hands. One doubt remains: it might be a solution so
-# delicate that SGD would fall out of it. So we train a copy a little further, at a tenth of the
-# learning rate, and set all four networks side by side.
-
-# %%
-continued = copy.deepcopy(built)
-curves = training.fit(continued, clothes, replace(config.recipe, epochs=1, lr=0.01))
-
+# The last two lines are one architecture. It contains a solution as good as the shallow network's, and
+# we have just written it down. SGD from a random start got nowhere near it. **It is not capacity.** The
+# problem is one of *optimisation*: the solution exists, and is not found.
+#
+# ## Suspect 3: vanishing gradients
+#
+# This is the answer that most people give, and gradients really can vanish. Take the simplest deep
+# network there is: $L$ layers of one weight each, $y = w_L \cdots w_2 w_1 x$. Ask it to copy its input.
+# With $x = 1$, the loss is $\tfrac12 (y - 1)^2$. If all the weights start at the same value $w$, then
+# $y = w^L$, and the gradient for any one of them is
+#
+# $$\frac{\partial\, \text{loss}}{\partial w_i} = \underbrace{(w^L - 1)}_{\text{the error}} \times \underbrace{w^{L-1}}_{\text{the other layers}}.$$
+#
+# Try 20 layers. From $w = 0.5$ the gradient's size is two millionths, so nothing moves: it has
+# *vanished*. From $w = 1.5$ it is seven million, so the first step wrecks the network: it has
+# *exploded*. Each layer multiplies the gradient by a *gain*, and only a gain near 1 survives being
+# raised to the power $L$.
+#
+# A real layer has a gain too. Let it have width $d$, with $z = Wx$ and $y = \phi(z)$. Backpropagation
+# turns the gradient $g_y$ at its output into $g_x = W^\top (\phi'(z) \odot g_y)$, where $\odot$
+# multiplies entry by entry. Draw the weights independently, with mean 0 and variance $s^2$, and treat
+# them as independent of $g_y$. Each entry of $g_x$ is then a sum of $d$ uncorrelated terms, whose
+# variances add:
+#
+# $$\mathbb{E}\,\|g_x\|^2 = G^2\; \mathbb{E}\,\|g_y\|^2, \qquad G^2 = d\, s^2\; \mathbb{E}\big[\phi'(z)^2\big].$$
+#
+# So the starting weights should be chosen to make the gain $G$ equal 1. *Xavier* initialisation
+# (Glorot and Bengio, 2010) sets $s^2 = 1/d$, which is right if the activation's slope is 1. *He*
+# initialisation (He et al., 2015b) sets $s^2 = 2/d$, because half of the ReLUs are off.
+#
+# | Activation | $\mathbb{E}[\phi'(z)^2]$ | $G$ with Xavier | $G$ with He |
+# |---|---|---|---|
+# | sigmoid | at most 1/16 | at most 0.25 | at most 0.35 |
+# | tanh | below 1; near 1 for small $z$ | a little below 1 | a little above 1 |
+# | ReLU | 1/2 | 0.71 | 1 |
+#
+# > **Predict, then look.** Batch norm holds every layer's signal at the same size, whatever the
+# > weights. Will it hold the gradient at the same size too?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-@torch.no_grad()
-def training_error(model):
-    answers = torch.cat(
-        [model(batch).argmax(1) for batch in clothes.train_x.split(256)]
-    )
-    return f"{(answers != clothes.train_y).float().mean():.1%}"
+digits = datasets.load(datasets.Data("mnist-sample", flat=True, train=128))
 
 
-networks = {
-    "8 layers, trained from scratch": shallow,
-    "32 layers, built from it": built,
-    "32 layers, built, then trained for an epoch": continued,
-    "32 layers, trained from scratch": deep_run.model(),
-}
-table(
-    [
-        {"Plain network": name, "Training error": training_error(m)}
-        for name, m in networks.items()
-    ]
-)
-
-# %% [markdown]
-# The last three rows are one architecture, with one loss. A good solution exists, SGD keeps it when
-# it starts there, and SGD from a random start, given the same steps, gets nowhere near it. Capacity
-# is cleared, and we have learned what kind of problem this is: one of **optimisation**.
-#
-# ## Suspect 4: the recipe
-#
-# An optimisation problem may have a dull cause. The learning rate that suits 8 layers may not suit
-# 32, or the deep network may only need more time. A comparison with a badly tuned baseline proves
-# nothing, so we gave both plain networks of the live experiment four learning rates, two lengths of
-# training, and five seeds.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-controls = experiments.get("degradation-controls").evidence()
-RATES = controls.values("lr")
-
-
-def error_by_rate(epochs):
-    chart = Chart(
-        f"{epochs} epochs",
-        x="Peak learning rate",
-        y="Training error (%)",
-        log="x",
-        y_range=(0, 70),
-        x_ticks=RATES,
-    )
-    for depth, dash in ((8, "dot"), (32, "solid")):
-        errors = [
-            100 * controls.where(depth=depth, epochs=epochs, lr=lr).final("train_error")
-            for lr in RATES
-        ]
-        chart.seeds(
-            RATES,
-            np.transpose(errors),
-            f"plain-{depth}",
-            theme.PLAIN,
-            dash=dash,
-            marker="circle",
-        )
-    return chart
-
-
-figure(
-    error_by_rate(4),
-    error_by_rate(12),
-    caption="In each panel, compare the lowest point of the solid line with the lowest point of the "
-    "dotted one. Means and ranges of five seeds, on the Fashion-MNIST sample.",
-)
-
-# %% [markdown]
-# Each curve has its lowest point inside the range, so the search was wide enough. With each seed at
-# its best rate, four epochs give <data value="degradation/tuned-8-after-4">14.6%</data> for 8 layers and <data value="degradation/tuned-32-after-4">28.7%</data> for 32. Twelve epochs give <data value="degradation/tuned-8-after-12">3.5%</data> and
-# <data value="degradation/tuned-32-after-12">13.5%</data>. Neither these rates nor three times the training closes the gap.
-# <!-- leans on: tuning-does-not-cure=holds, patience-does-not-cure=holds -->
-#
-# But compare *across* the panels. In twelve epochs the deep network gets about as far as the shallow
-# one did in four. So it is not trapped. It is slow, and at any budget that we tried it is behind. He
-# et al. guessed as much: they too tripled the training without curing the problem, and conjectured
-# that deep plain networks converge exponentially slowly. What slows them?
-#
-# ## What is left: a gradient that does not keep
-#
-# We have asked how *large* the gradient is. SGD needs something else as well: that the gradient at
-# one point be a fair guide to the ground a step away. We can measure that directly. Take an untrained
-# network and one fixed batch, step a distance $\delta$ down the gradient, and compute the gradient
-# again. The cosine of the angle between the two is 1 if the advice is unchanged, and 0 if the new
-# advice has nothing to do with the old.
-
-
-# %%
-def agreement(model, distances):
-    def gradient():
-        loss = cross_entropy(model(clothes.train_x[:64]), clothes.train_y[:64])
-        return parameters_to_vector(torch.autograd.grad(loss, list(model.parameters())))
-
-    start, here = parameters_to_vector(model.parameters()).detach(), gradient()
-    cosines = []
-    for distance in distances:
-        vector_to_parameters(start - distance * here / here.norm(), model.parameters())
-        cosines.append(cosine_similarity(here, gradient(), dim=0).item())
-    return cosines
-
-
-distances = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1]
-cosines = {}
-for shortcut in KINDS:
-    for depth in (8, 56):
-        untrained = replace(
-            config, options=config.options | {"depth": depth, "shortcut": shortcut}
-        )
-        cosines[shortcut, depth] = [
-            agreement(replace(untrained, seed=seed).build(), distances)
-            for seed in range(3)
-        ]
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-chart = Chart(
-    "How far a gradient stays true",
-    x="Distance stepped, δ",
-    y="Cosine with the first gradient",
-    log="x",
-)
-for (shortcut, depth), values in cosines.items():
-    style = {"dash": "dot" if depth == 8 else "solid", "marker": "circle"}
-    chart.seeds(
-        distances, values, f"{KINDS[shortcut]}-{depth}", theme.colour(shortcut), **style
-    )
-figure(
-    chart,
-    caption="Find where each curve falls through 0.5. The batch never changes, so this is the shape "
-    "of the loss itself, not sampling noise. Untrained networks, three seeds.",
-)
-
-# %% [markdown]
-# The shallow networks and the deep residual one can step a distance of about 0.1 before their
-# gradient goes stale. The deep plain network's is stale after 0.0001, at least a thousand times
-# sooner. Its gradient is large, and correct, and describes a neighbourhood too small to be of use: a
-# step that stays inside it achieves almost nothing. A step of 0.1, which is about what SGD takes in
-# the shallow networks, spends nearly all its length on ground that the gradient knows nothing about.
-#
-# A likely cause is the gain of 1.21 a layer, seen from the other side. A gradient that grows on its
-# way back means that a small change in an early layer grows on its way forward, until it flips ReLUs
-# all through the later layers and the network is a different function. Balduzzi et al. (2017)
-# describe a close relative, in which the gradients at neighbouring *inputs* lose all likeness, and
-# call such gradients *shattered*.
-#
-# ## Why a shortcut helps
-#
-# Think back to `make_identity`. To do nothing, a plain block needed every weight set to one special
-# pattern, far from any random start. A residual block does nothing when $F(x) = 0$, which takes only a
-# last $\gamma$ and $\beta$ of zero (exercise 2). The two can express much the same functions; what the
-# shortcut changes is which of them are *near the start*. A deep plain network begins as dozens of
-# random scramblings in a row. A deep residual network begins as nearly a running sum, to which each
-# block contributes a share, and the more blocks have contributed, the smaller the next one's share is.
-#
-# Here is the recorded study in full.
-
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-def draw_study(depth):
-    runs = training.Records(
-        run for run in cifar if run.config.options["depth"] in (8, depth)
-    )
-    results = (
-        f"{kind}-{depth}: {cifar.where(depth=depth, shortcut=s).final('train_error').mean():.1%} "
-        f"training, {cifar.where(depth=depth, shortcut=s).final('test_error').mean():.1%} test"
-        for s, kind in KINDS.items()
-    )
+@cache
+def draw_gain(**options):
+    torch.manual_seed(0)
+    networks = [models.plain_mlp(40, **options) for _ in range(3)]
+    flows = [probes.flow(net, digits.train_x, digits.train_y) for net in networks]
+    signal, gradient = (np.array([f[k] for f in flows]) for k in ("signal", "gradient"))
+    gain = np.exp(np.log(gradient[:, 0] / gradient[:, -1]).mean() / 39)
+    axes, lowest = {"x": "Layer", "log": "y"}, min(1e-6, gradient.min() / 10)
+    forward = Chart("Signal →", y="Root mean square", y_range=(1e-8, 100), **axes)
+    backward = Chart("← Gradient", y="Norm", y_range=(lowest, 1e4), **axes)
     return [
-        f"Final errors of {'; '.join(results)}.",
-        learning_curves("Training error", runs, "train_error", (0, 92)),
-        learning_curves("Test error", runs, "test_error", (0, 92)),
+        f"On its way back, the gradient is multiplied by G = {gain:.2f} in each layer.",
+        forward.seeds(range(1, 41), signal, colour=theme.PLAIN),
+        backward.seeds(range(1, 41), gradient, colour=theme.PLAIN),
     ]
 
 
 Explorer(
-    draw_study,
-    depth=Slider("Depth", DEPTHS, 56),
-    caption="Slide from 8 layers to 56. The 8-layer networks stay behind as dotted lines, and the "
-    "two solid lines move away from them in opposite directions, in the first panel. Three seeds; the learning rate rises "
-    "to 0.1 over the first quarter of the run, then falls to zero.",
+    draw_gain,
+    activation=Choice(
+        "Activation", {"sigmoid": "sigmoid", "tanh": "tanh", "ReLU": "relu"}
+    ),
+    init=Choice("Initialisation", {"Xavier": "xavier", "He": "he"}),
+    batch_norm=Choice("Batch norm", {"off": False, "on": True}),
+    caption="Three untrained 40-layer plain networks, on 128 digits. Read the gradient from right to "
+    "left: a straight line is a constant gain. Compare G with the table, then choose ReLU and turn "
+    "batch norm on.",
 )
 
 # %% [markdown]
-# On the training set, the shortcut turns depth from a liability into an asset: the residual
-# network's error goes <data value="degradation/resnet-8-train">24.6%</data>, <data value="degradation/resnet-20-train">5.6%</data>, <data value="degradation/resnet-32-train">2.3%</data> and <data value="degradation/resnet-56-train">0.7%</data> as it deepens. At 8 layers, where there is no
-# degradation to cure, the shortcut makes no difference.
-# <!-- leans on: residual-depth-fits=holds -->
+# With sigmoids the gradient loses more than twenty powers of ten. That is one reason why deep networks
+# were long thought untrainable. But ReLU with He initialisation cures it, and your networks use both.
+# **It is not a vanishing gradient.** With batch norm on, in fact, the gradient *grows* on its way back.
 #
-# The test panel is more sobering. The residual network's test error does not improve with depth: it is
-# <data value="degradation/resnet-20-test">39.2%</data> at 20 layers and <data value="degradation/resnet-56-test">40.9%</data> at 56. The paper reports a gain, and we have failed to reproduce it. The
-# likely reason is the gap that we saw earlier: with 20,000 small images and no *augmentation* (random
-# shifts and flips, which make each pass look new), the extra fit goes into memorising. A shortcut lets
-# the optimiser use a network's capacity. Whether that capacity then generalises is a matter of data and
-# regularisation.
-# <!-- leans on: residual-depth-generalises=inconclusive -->
+# ## Suspect 4: exploding gradients
 #
-# Is the deeper network really the worse one, or was it unlucky in its seeds? `compare` subtracts the
-# two errors seed by seed, and gives an interval for the true difference.
+# The growth comes from the mean that batch norm removes. At the start, each ReLU gets a standard normal
+# input. Its output has mean square $\tfrac12$, but variance only $\tfrac12-\tfrac1{2\pi}$, since its
+# mean is $1/\sqrt{2\pi}$. The next batch norm subtracts what the mean contributes, and divides by the
+# spread that is left. The backward pass is divided by the same spread, so for wide layers and large
+# batches
+#
+# $$G^2 = \frac{d s^2 \cdot \tfrac12}{d s^2 \left(\tfrac12 - \tfrac1{2\pi}\right)} = \frac{\pi}{\pi - 1}, \qquad G \approx 1.21.$$
+#
+# The weights' scale cancels, so no choice of $s$ can mend this. Here are the gradients in the networks
+# of the opening figure, measured after every epoch.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_gradients(depth, epoch):
+    axes = {"x": "Layer", "y": "Norm", "log": "y", "y_range": (1e-4, 1e3)}
+    chart = Chart("The gradient at each block's output", **axes)
+    for shortcut, kind in KINDS.items():
+        runs = cifar.where(depth=depth, shortcut=shortcut)
+        norms = [run.measured["flow"][epoch]["gradient"] for run in runs]
+        chart.seeds(range(1, depth, 2), norms, kind, theme.colour(kind))
+    return chart
+
+
+Explorer(
+    draw_gradients,
+    depth=Slider("Depth", DEPTHS, 56),
+    epoch=Slider("Epochs trained", range(16)),
+    caption="A line that climbs towards the left is an exploding gradient; one that sank would be a "
+    "vanishing one. Slide through the first few epochs. On 128 training images; three seeds.",
+)
+
+# %% [markdown]
+# This suspect was at the scene. Before training, the 56-layer plain network's gradient is over a
+# thousand times larger at the first layer than at the last. The residual network's grows far less. After
+# two epochs the plain network's line is flat, yet it goes on learning slowly.
+# <!-- leans on: degradation/gradient-starts-thousandfold -->
+#
+# The first huge steps might have done lasting harm. To test that, take the gradient's size out of the
+# picture. The *Adam* optimiser divides each weight's step by the recent size of that weight's gradient.
+# A gradient a thousand times larger then gives the same step. If size is the culprit, Adam should close
+# the gap between 8 layers and 32.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+sgd = experiments.get("degradation-controls").evidence()
+
+
+def error_by_rate(title, runs):
+    rates = sorted(runs.values("lr"))
+    axes = {"x": "Highest learning rate", "y": "Training error (%)", "log": "x"}
+    chart = Chart(title, y_range=(0, 80), x_ticks=rates, **axes)
+    for depth, dash in ((8, "dot"), (32, "solid")):
+        errors = [runs.where(depth=depth, lr=lr).final("train_error") for lr in rates]
+        style = {"colour": theme.PLAIN, "dash": dash, "marker": "circle"}
+        chart.seeds(rates, 100 * np.transpose(errors), f"plain-{depth}", **style)
+    return chart
+
+
+figure(
+    error_by_rate("SGD, 4 epochs", sgd.where(epochs=4)),
+    error_by_rate("Adam, 4 epochs", experiments.get("degradation-adam").evidence()),
+    caption="In each panel, compare the lowest point of the solid line with the lowest point of the "
+    "dotted one. Means and ranges of five seeds, on the 4,096 pictures of clothes.",
+)
+
+# %% [markdown]
+# ADAMTEXT
+#
+# ## Suspect 5: a poor recipe
+#
+# The learning rate that suits 8 layers may not suit 32. But the figure above has already given each
+# depth its own best rate. Or the deep network may only need more time, so we trained three times as long.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure(
+    error_by_rate("SGD, 4 epochs", sgd.where(epochs=4)),
+    error_by_rate("SGD, 12 epochs", sgd.where(epochs=12)),
+    caption="Both networks improve, and the gap remains. Then compare the solid line in the second "
+    "panel with the dotted line in the first.",
+)
+
+# %% [markdown]
+# After twelve epochs the shallow network is at <data value="degradation/tuned-8-after-12">?</data> and the deep one at <data value="degradation/tuned-32-after-12">?</data>. **It is not the rate, and
+# patience does not close the gap.** He et al. also tripled their training, with the same result.
+# <!-- leans on: tuning-does-not-cure=holds, patience-does-not-cure=holds -->
+#
+# Yet in twelve epochs the deep network gets about as far as the shallow one did in four. So it is not
+# trapped. It is *slow*. What slows it?
+#
+# ## What is left: a gradient that goes stale
+#
+# SGD needs more than a gradient of the right size. The gradient at one point must also be a fair guide
+# to the loss one step away. We can measure that. Take an untrained network and one fixed batch. Step
+# some distance down the gradient, and compute the gradient again. The cosine of the angle between the
+# two is 1 if they agree, and 0 if they are unrelated.
+
+# %%
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+DISTANCES = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1]
+
+
+def agreement(model):
+    def gradient():
+        loss = cross_entropy(model(clothes.train_x[:32]), clothes.train_y[:32])
+        return parameters_to_vector(torch.autograd.grad(loss, list(model.parameters())))
+
+    start, first = parameters_to_vector(model.parameters()).detach(), gradient()
+    cosines = []
+    for distance in DISTANCES:
+        vector_to_parameters(
+            start - distance * first / first.norm(), model.parameters()
+        )
+        cosines.append(torch.cosine_similarity(first, gradient(), dim=0).item())
+    return cosines
+
+
+torch.manual_seed(0)
+agreements = {
+    (kind, depth): [agreement(ResNet(depth, kind == "residual")) for _ in range(3)]
+    for kind, depth in (("plain", 8), ("plain", 56), ("residual", 56))
+}
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+chart = Chart(
+    "How far a gradient stays true", x="Distance stepped", y="Cosine", log="x"
+)
+for (kind, depth), cosines in agreements.items():
+    style = {"dash": "dot" if depth == 8 else "solid", "marker": "circle"}
+    chart.seeds(DISTANCES, cosines, f"{kind}-{depth}", theme.colour(kind), **style)
+figure(
+    chart,
+    caption="Find where each curve falls through 0.5. The batch never changes, so this is the shape "
+    "of the loss itself, not sampling noise. Three untrained networks of each kind.",
+)
+
+# %% [markdown]
+# The shallow network and the deep residual one can step about 0.1 before their gradient goes stale. The
+# deep plain network's is stale about a thousand times sooner. A step short enough to trust achieves
+# almost nothing, and a step long enough to matter is taken almost blind.
+#
+# This is probably the gain of 1.21 seen from the other side. A small change in an early layer grows on
+# its way forward, until it flips ReLUs all through the later layers. Adam can rescale a gradient, but
+# cannot make it stay true. [Chapter 7](07-branch-scale.ipynb) shows a close relative, the *shattered*
+# gradient.
+#
+# ## The cure: learn the residual
+#
+# Suppose that the ideal block would compute some function $H(x)$. A plain block must learn all of it. A
+# residual block already has $x$, so its branch need only learn the difference:
+#
+# $$F(x) = H(x) - x.$$
+#
+# That difference is the **residual**, which gives the network its name. If a block has nothing to add,
+# then $H(x) = x$ and the residual is zero. Recall how much care `make_identity` took. A residual block
+# copies its input as soon as its last $\gamma$ and $\beta$ are zero (exercise 2).
+#
+# The chain of single weights shows what this buys. A residual layer is $x + wx$, so the chain computes
+# $(1 + w)^L$ in place of $w^L$.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_chain(layers):
+    w = np.linspace(-0.6, 1.4, 401)
+    axes = {"x": "Every layer's weight, w", "y": "Loss", "y_range": (-0.03, 1)}
+    chart = Chart(f"A chain of {layers} that should copy its input", **axes)
+    for kind, gain in (("plain", w), ("residual", 1 + w)):
+        loss = np.minimum((gain**layers - 1) ** 2 / 2, 2)
+        chart.line(w, loss, kind, theme.colour(kind))
+    return chart.points([0, 0], [0.5, 0], "with weights of zero")
+
+
+Explorer(
+    draw_chain,
+    layers=Slider("Layers", (2, 5, 10, 20, 50), 20),
+    caption="Depth narrows the valley, with a plateau on one side and a cliff on the other. The "
+    "shortcut does not change that shape. It moves the valley to where small weights are.",
+)
+
+# %% [markdown]
+# The two chains can express exactly the same functions. What the shortcut changes is which of them lie
+# *near the start*. A deep plain network begins as dozens of random scramblings in a row. A deep residual
+# network begins as a running sum, which still contains its input. [Chapter
+# 3](03-residual-algebra.ipynb) works out that sum.
+#
+# ## Does depth help on new images?
+#
+# So far we have asked only about the training set. In the paper, depth lowers the test error too:
+# from 8.75% at 20 layers to 6.97% at 56, on CIFAR-10. Our small study seems to disagree. `compare`
+# subtracts two errors seed by seed, and gives an interval for the true difference.
 
 # %%
 residual = cifar.where(shortcut="A")
 compare(residual.where(depth=56), residual.where(depth=20), "test_error")
 
 # %% [markdown]
-# The interval spans zero, so three seeds cannot say. Every claim in the book is judged in this way:
-# see [how we decide](book/method.md).
+# The interval spans zero, so this study finds no gain. But could it have found one? Its 56-layer ResNet
+# has <data value="degradation/resnet-56-train">?</data> training error and <data value="degradation/resnet-56-test">?</data> test error. *This* network overfits. With so few images, and no
+# *augmentation* (random shifts and flips, which make each pass look new), extra depth goes into
+# memorising. Watch the answer change as the experiment grows.
 # <!-- leans on: residual-depth-generalises=inconclusive -->
-#
-# ## Paper beside ours
-#
-# Our study is a miniature: a quarter of the pixels, half the channels, two fifths of the images, no
-# augmentation, and <data value="degradation/steps">2,340</data> steps where the paper takes 64,000. The *signs* of its differences can be
-# compared with the paper's; its error rates cannot. To check that the gap is one of scale and not a
-# fault in our code, we also trained the paper's own ResNet-20, at full size and on all of CIFAR-10.
+
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-resnet20 = experiments.get("resnet20")
-(full,) = resnet20.evidence()
-epochs = range(1, full.config.recipe.epochs + 1)
-chart = Chart("Our full-size ResNet-20", x="Epoch", y="Error (%)", y_range=(0, 70))
-chart.line(
-    epochs,
-    100 * np.array(full.curves["train_error"]),
-    "training, augmented",
-    theme.RESIDUAL,
-)
-chart.line(
-    epochs,
-    100 * np.array(full.curves["test_error"]),
-    "test",
-    theme.RESIDUAL,
-    dash="dash",
-)
-figure(chart, caption="One run, on one CPU core. Its weights ship with the book.")
+def gain_from_depth(title, errors):
+    middle = np.mean(errors)
+    axes = {"x": "Layers", "y": "Test error (%)", "x_range": (14, 62)}
+    chart = Chart(title, x_ticks=(20, 56), y_range=(middle - 3, middle + 3), **axes)
+    for pair in errors:
+        chart.line((20, 56), pair, colour=theme.RESIDUAL, marker="circle")
+    return chart
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-steps = full.config.recipe.length(50_000)[1]
-rows = {
-    "Parameters": ("0.27 million", f"{probes.count_parameters(full.model()):,}"),
-    "Steps of 128 images": ("64,000", f"{steps:,}"),
-    "Learning rate": (
-        "0.1, cut tenfold twice",
-        f"up to {full.config.recipe.lr}, then down to 0",
-    ),
-    "Test error": ("8.75%", f"{full.final['test_error']:.2%}"),
-}
-table(
-    [
-        {"ResNet-20": name, "He et al., Table 6": a, "Ours": b}
-        for name, (a, b) in rows.items()
-    ],
-    caption="Both use all 50,000 training images, with shifts and flips, momentum 0.9 and weight "
-    "decay (a steady pull of the weights towards zero) of 0.0001. The schedule is what differs.",
+
+def by_seed(scale):
+    runs = degradation.recorded(scale, whole=False).where(shortcut="A")
+    ends = [{r.config.seed: r for r in runs.where(depth=d)} for d in (20, 56)]
+    seeds = sorted(ends[0].keys() & ends[1].keys())
+    return [[100 * end[s].final["test_error"] for end in ends] for s in seeds]
+
+
+figure(
+    gain_from_depth("Ours: 20,000 small images", by_seed("laptop")),
+    gain_from_depth("Ours: 50,000 small images, augmented", by_seed("reference")),
+    gain_from_depth("He et al.: 50,000 full-size images, augmented", [(8.75, 6.97)]),
+    caption="ResNets on CIFAR-10. Every panel spans six points, so compare the slopes. A line of ours "
+    "is one seed. The first is our laptop scale (16×16, width 8, 15 epochs); the second our reference "
+    "scale (16×16, width 16, 24 epochs); the third the paper's Table 6 (32×32, width 16, 164 epochs).",
 )
 
 # %% [markdown]
-# With less than a fifth of the paper's steps, our test error is <data value="degradation/full-size-test">9.48%</data> against its 8.75%. That is one
-# run of each, so the difference has no error bar, and the shorter schedule may well explain it. It is
-# nothing like the 30-odd percentage points (*points*, from here on) that separate the miniature from
-# the paper.
+# With all the images and with augmentation, the line turns over. The deeper ResNet is now ahead, by
+# <data value="degradation/reference-gain">?</data> points, much as in the paper. That is only the first of five planned seeds, and its two runs
+# used different arithmetic (32 and 16 bits), so it earns no verdict yet.
+# <!-- leans on: degradation/reference-has-one-seed, degradation/reference-precisions-differ -->
 #
-# These are the chapter's claims. Each comparison was fixed before the runs, and each verdict is
-# computed from the 95% interval of the difference across seeds. That is why the claim about
-# gradients is marked inconclusive: we worded it more strictly than we needed to, as "larger at every
-# epoch", and one seed dips just below that once. The four claims under the paper's own recipe wait
-# for a GPU.
+# Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
+# could not have shown an effect is no evidence against it.** The errors themselves fall as the
+# experiment grows, too. At full size, and with under a fifth of the paper's steps, one ResNet-20 of ours
+# reaches <data value="degradation/full-size-test">?</data>.
+#
+# ## The claims
+#
+# Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
+# seeds: see [how we decide](book/method.md). The claim about gradients is worded strictly, as "larger at
+# every epoch", and one seed dips just below that once. The four claims under the paper's own recipe need
+# a GPU.
 # <!-- leans on: gradient-survives=inconclusive, degradation/gradient-dips-once, degradation-at-full-size=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -717,23 +657,27 @@ ledger(experiments.judged("01-degradation"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **That no plain network can be trained deep.** We tried one initialisation, one optimiser and a few
-#   learning rates, and on CIFAR-10 only one rate. The network that we built by hand is itself a deep
-#   plain network that trains well, because of where it starts.
-# - **That the stale gradient is the cause.** We measured it in untrained networks of the family that
-#   trains badly. That is a suspect with a motive. A conviction needs an intervention that changes this
-#   and nothing else; exercise 6 is a first attempt.
-# - **That degradation is this severe at full scale.** A short run punishes a slow starter. On ImageNet,
-#   a million photographs in 1,000 classes, the paper's plain network goes only from 27.94% error at 18
-#   layers to 28.54% at 34 (top-1, validation, ten crops: [chapter 4](04-bottlenecks.ipynb) explains
-#   these). Depth does catch up with the full recipe, though: its 110-layer plain network errs on more
-#   than 60% of CIFAR-10.
-# - **That vanishing gradients are a myth.** You saw one in the explorer. They are a real and different
-#   illness, which these networks do not have.
+# - **That no plain network can be trained deep.** We tried one initialisation and two optimisers. A
+#   plain network that starts near the identity does much better (exercise 6).
+# - **That the stale gradient is the cause.** We measured it in the networks that train badly. Proof
+#   would need an experiment that changes this and nothing else.
+# - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
+#   long recipe the collapse comes later: its 110-layer plain network errs on more than 60% of CIFAR-10.
+#
+# ## What to remember
+#
+# 1. **Degradation is a rise in *training* error with depth.** So it is not overfitting.
+# 2. **It is a failure of optimisation.** The deep network contains the shallow one's solution, and
+#    gradient descent is too slow to find it.
+# 3. **The gradient does not vanish.** With batch norm it starts by exploding, and it goes stale within a
+#    tiny step. Rescaling it is no cure.
+# 4. **A residual block computes $x + F(x)$,** so its branch learns only the change, $H(x) - x$. Copying
+#    becomes the easy thing to do, and depth becomes a gain.
+# 5. **A small experiment can hide a real effect.** Ask whether it could have shown one.
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/01-degradation.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-01-degradation.ipynb).
 #
 # **1. Derive, then code.** A leaky ReLU has slope 1 for $z > 0$, and `slope` for $z < 0$. Return the
 # standard deviation of the weights that gives a square layer with `fan_in` inputs the gain $G = 1$.

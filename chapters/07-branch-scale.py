@@ -455,6 +455,167 @@ Explorer(
 # which is exactly what Fixup was designed to achieve, and also a reason not to build such a network.
 # <!-- leans on: fixup-10000-trains=holds, scale/no-remedy-10000-diverges -->
 #
+# ## Does training keep the branches small?
+#
+# He et al. (2015a) measured each layer's *response*: the standard deviation of its output after batch
+# normalisation, before any ReLU or addition. Every response starts at 1, so any difference is learned.
+# They found that a ResNet's responses are generally smaller than a plain network's, and smaller still in
+# a deeper ResNet. Here are those of chapter 1's reference networks.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+reference = experiments.get("degradation").recorded("reference", whole=False)
+responses = Chart(
+    "Trained responses", x="Layer, by size of response", y="Standard deviation"
+)
+for kind, shortcut in (("plain", "none"), ("residual", "A")):
+    for layers, dash in ((20, "dot"), (56, "solid")):
+        trained = reference.where(depth=layers, shortcut=shortcut)
+        ranked = [sorted(run.measured["responses"]["std"])[::-1] for run in trained]
+        label = f"{kind}-{layers}"
+        responses.seeds(
+            range(1, layers - 1), ranked, label, theme.colour(kind), dash=dash
+        )
+figure(
+    responses.level(1, "untrained"),
+    caption="The layers inside blocks, from the strongest to the weakest. All of CIFAR-10 at "
+    "16×16, augmented, 24 epochs with weight decay; one seed.",
+)
+
+# %% [markdown]
+# Training turns nearly every layer down, and a deeper network further. The ResNet's mean response is
+# <data value="scale/resnet-20-response">?</data> at 20 layers and <data value="scale/resnet-56-response">?</data> at 56. But the plain networks' responses are about as small, so here
+# the shortcut is not the cause; weight decay may be. This is one seed, and the two claims wait for five.
+# <!-- leans on: degradation/reference-has-one-seed, scale/plain-responses-alike, deeper-responses-smaller=not run -->
+#
+# ## Shattered gradients
+#
+# A small branch keeps the Jacobian tame at *one* input. Balduzzi et al. (2017) asked how it changes
+# from one input to the next. SGD averages gradients over a batch, which helps only if similar inputs
+# have similar gradients. To see whether they do, give an untrained network a single number as its
+# input, and plot the slope of its output.
+#
+# A ReLU network is piecewise linear, so that slope is constant until some unit switches on or off. The
+# effect needs many switches *within the plotted range*, and a careless set-up has none. With the usual
+# zero biases, $f(cx) = c f(x)$ for every $c > 0$: the network has one kink, at zero, at any depth. So
+# our first layer has random biases. Later layers are normalised over the 256 inputs, as batch
+# normalisation would do, which moves each unit's threshold into the midst of its own values. We then
+# hold those statistics fixed, so that the network is an ordinary function of one number.
+
+
+# %%
+class Line(nn.Module):
+    """A network from one number to one number, in double precision."""
+
+    def __init__(self, depth, layer, normalise=True, width=128):
+        super().__init__()
+        self.layer, self.normalise, self.statistics = layer, normalise, {}
+        self.slopes, self.biases, self.readout = torch.randn(3, width).double()
+        self.weights = torch.randn(depth, width, width).double() * (2 / width) ** 0.5
+
+    def forward(self, x):
+        h = (x[:, None] * self.slopes + self.biases).relu() @ self.weights[0]
+        for index, w in enumerate(self.weights[1:]):
+            first_seen = h.detach().mean(0), h.detach().std(0)
+            mean, spread = self.statistics.setdefault(index, first_seen)
+            h = self.layer(h, (h - mean) / spread if self.normalise else h, w)
+        return h @ self.readout
+
+
+def looks_linear(h, z, w):
+    rotation = torch.linalg.qr(w).Q
+    return torch.cat([z.relu(), (-z).relu()], 1) @ torch.cat([rotation, -rotation])
+
+
+LAYERS = {
+    "plain": lambda h, z, w: z.relu() @ w,
+    "residual": lambda h, z, w: h + z.relu() @ w,
+    "residual, β = 0.1": lambda h, z, w: h + 0.1 * z.relu() @ w,
+    "looks-linear": looks_linear,
+}
+inputs = torch.linspace(-2, 2, 256).double()
+
+
+def slope(network):
+    x = inputs.clone().requires_grad_()
+    return torch.autograd.grad(network(x).sum(), x)[0]
+
+
+for name, layer in LAYERS.items():
+    torch.manual_seed(0)
+    network = Line(50, layer)
+    exact = slope(network)
+    finite = (network(inputs + 1e-10) - network(inputs - 1e-10)) / 2e-10
+    agree = (finite - exact).abs() < 1e-3 * exact.abs().mean()
+    assert agree.float().mean() > 0.95  # a difference may straddle a kink
+    print(f"{name}: finite differences agree at {agree.sum()} of 256 inputs.")
+
+# %% [markdown]
+# The last network has no shortcut. It feeds each layer both $\mathrm{ReLU}(z)$ and
+# $\mathrm{ReLU}(-z)$, with weights that start as $W$ and $-W$. Since
+# $\mathrm{ReLU}(z) - \mathrm{ReLU}(-z) = z$, it *looks linear* until training moves the two copies
+# apart. Its $W$ is a rotation, since a product of random matrices loses most directions.
+#
+# The second panel below is the *autocorrelation*: the correlation between the slope at one input and the
+# slope so many inputs further on.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+LAGS = range(21)
+
+
+@cache
+def slopes(kind, depth, normalise):
+    """Standardised, for three networks."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        found = [slope(Line(depth, LAYERS[kind], normalise)) for _ in range(3)]
+    return np.array([((s - s.mean()) / s.std(correction=0)).numpy() for s in found])
+
+
+def autocorrelation(rows):
+    return np.transpose(
+        [(rows[:, lag:] * rows[:, : 256 - lag]).sum(1) / 256 for lag in LAGS]
+    )
+
+
+def draw_shattering(kind, depth, normalise):
+    colour = theme.colour(kind.split(",")[0])
+    rows = slopes(kind, depth, normalise)
+    trace = Chart(
+        "One network's slope", x="Input", y="Slope (standardised)", y_range=(-5, 5)
+    )
+    likeness = Chart(
+        "Autocorrelation", x="Inputs apart", y="Correlation", y_range=(-0.5, 1.05)
+    )
+    likeness.seeds(LAGS, autocorrelation(rows), kind, colour)
+    likeness.line(
+        LAGS, autocorrelation(slopes("plain", 1, True)).mean(0), "one layer", dash="dot"
+    )
+    return [
+        f"Neighbouring slopes have a correlation of {autocorrelation(rows)[:, 1].mean():.2f}.",
+        trace.line(inputs, rows[0], colour=colour, width=1.2),
+        likeness,
+    ]
+
+
+Explorer(
+    draw_shattering,
+    kind=Choice("Network", LAYERS.keys()),
+    depth=Slider("Depth", (2, 5, 20, 50), 50),
+    normalise=Choice("Normalisation", {"on": True, "off": False}),
+    caption="Slide the plain network from 2 layers to 50, and watch a wandering line become noise. Then "
+    "try the other three at 50. Untrained, 128 units wide; the band is the range of three networks.",
+)
+
+# %% [markdown]
+# With few layers, the slope wanders like a random walk: each kink nudges it, and neighbours stay
+# alike. By 20 plain layers it is white noise, and the gradient at one input says nothing about the
+# next. This is *shattering*, and no measurement of the gradient's size would reveal it. The residual
+# network of 50 layers keeps much of its structure, and with a small branch it keeps nearly all. The
+# looks-linear network stays far from noise too, without any shortcut. What the two cures
+# share is a start near a *linear* map. Turn the normalisation off and the plain network shatters far
+# more slowly, because more and more of its units stay on, or stay off, over the whole range. It then
+# does no worse than the residual one, which is another way to miss the effect.
+#
 # ## The shape of the loss
 #
 # Li et al. (2018) made the most reproduced picture in this subject: a crumpled landscape without
@@ -537,8 +698,8 @@ ledger(experiments.judged("07-branch-scale"))
 #   one. That it trains is no evidence that it uses its layers; [chapter 8](08-paths.ipynb) asks whether
 #   it does.
 # - **That the controls cannot be trained.** The extreme networks had one learning rate each. A plain
-#   network with a cleverer start, such as the looks-linear one of [chapter
-#   3](03-residual-algebra.ipynb), might go much deeper than ours.
+#   network with a cleverer start, such as the looks-linear one
+#   above, might go much deeper than ours.
 # - **That a rough surface causes the failure.** The deep plain network's slice is drawn round a poor
 #   solution, and the residual one's round a good one. The picture may be a symptom.
 #
@@ -586,4 +747,4 @@ check(filter_normalised)
 # The constant scale is from Szegedy et al. (2016), Fixup from Zhang et al. (2019), SkipInit and the
 # account of batch normalisation from De and Smith (2020), and ReZero from Bachlechner et al. (2020).
 # The deep networks follow Srivastava et al. (2015a) and He et al. (2015a), and the surfaces Li et al.
-# (2018). Details are in the [references](book/references.md).
+# (2018). The responses follow He et al. (2015a), and shattering Balduzzi et al. (2017). Details are in the [references](book/references.md).

@@ -104,7 +104,7 @@ Explorer(
 #   is ever off: on that square, the plain layer is linear and loses nothing. That is also how the plain
 #   block of [chapter 1](01-degradation.ipynb) could copy its input, which was never negative.
 # - **Equal width.** With twice the units, $x = \mathrm{ReLU}(x) - \mathrm{ReLU}(-x)$ carries the input
-#   through, as in the looks-linear network of [chapter 3](03-residual-algebra.ipynb).
+#   through, as in the looks-linear network of [chapter 7](07-branch-scale.ipynb).
 # - **An activation that merges.** A leaky ReLU or a tanh does not. So the proposition does not strictly
 #   cover the networks with learned slopes that we are about to compare.
 # - **Nothing here is about learning.** A classifier *must* merge inputs in the end. That a family

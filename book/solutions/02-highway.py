@@ -94,7 +94,10 @@ check(plain_width)
 # %%
 digits = datasets.load(datasets.Data("mnist-sample", flat=True))
 network = (
-    experiments.get("highway-gates").evidence().where(gate_bias=-4, seed=0)[0].model()
+    experiments.get("highway-gates")
+    .recorded("laptop")
+    .where(gate_bias=-4, seed=0)[0]
+    .model()
 )
 order = np.argsort(
     probes.lesion_losses(network, digits.train_x[:1000], digits.train_y[:1000])["loss"]

@@ -100,9 +100,7 @@ class Chart:
         x, runs = np.asarray(x, float), np.asarray(runs, float)
         if runs.shape[1:] != x.shape:
             raise OptionError(f"runs must be (seeds, {len(x)}), to go with x, not {runs.shape}.")
-        with np.errstate(all="ignore"):
-            logarithmic = self.layout["yaxis"]["type"] == "log"
-            mean = np.exp(np.log(runs).mean(0)) if logarithmic else runs.mean(0)
+        mean = self._mean(runs, "yaxis")
         gaps = np.flatnonzero(~np.isfinite(mean))
         for part in np.split(np.arange(len(x)), np.union1d(gaps, gaps + 1)):
             if len(runs) > 1 and len(part) > 1:
@@ -128,6 +126,8 @@ class Chart:
     def row(self, label: str, values: Any, colour: str = NEUTRAL) -> Self:
         """Add a row below the last, with a dot for each value and a tick at their mean.
 
+        On a log axis the mean is geometric.
+
         Args:
             label: The row's name.
             values: Positions along x, such as an error for each seed.
@@ -139,7 +139,13 @@ class Chart:
         axis |= {"tickvals": list(range(rows)), "range": [rows - 0.5, -0.5], "zeroline": False}
         self.layout["height"] = 70 + 28 * rows
         tick = {"symbol": "line-ns", "size": 16, "line": {"color": colour, "width": 2}}
-        self._add([np.mean(values)], [rows - 1], "", mode="markers", marker=tick)
+        self._add(
+            [self._mean(np.asarray(values, float), "xaxis")],
+            [rows - 1],
+            "",
+            mode="markers",
+            marker=tick,
+        )
         return self.points(values, [rows - 1] * len(values), colour=colour)
 
     def level(self, y: float, name: str) -> Self:
@@ -226,6 +232,11 @@ class Chart:
     def to_panel(self) -> dict[str, Any]:
         axes = {f"{a}axis": self._decade_ticks(a) | self.layout[f"{a}axis"] for a in "xy"}
         return {"title": self.title, "plot": {"data": self.data, "layout": self.layout | axes}}
+
+    def _mean(self, runs: np.ndarray, axis: str) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            logarithmic = self.layout[axis]["type"] == "log"
+            return np.exp(np.log(runs).mean(0)) if logarithmic else runs.mean(0)
 
     def _decade_ticks(self, name: str) -> dict[str, int]:
         """Over a wide range, label powers of ten only: plotly's 2s and 5s between are clutter."""
