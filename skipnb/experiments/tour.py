@@ -46,6 +46,7 @@ TOUR = Experiment(
     grid=_grid,
     cost={"live": "10 s", "laptop": "3 min", "reference": "5 min"},
     arms=("shortcut", "depth", "gate_bias"),
+    book_scale="reference",
 )
 EXPERIMENTS = (TOUR,)
 
