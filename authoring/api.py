@@ -45,6 +45,7 @@ MEMBERS = {
     "skipnb.experiments.Experiment": "configs run recorded evidence summary",
     "skipnb.views.Chart": "line points seeds bars row level heatmap picture photograph "
     "without_axes",
+    "skipnb.views.Workbench": "add_to",
     "skipnb.views.theme": "colour",
 }
 

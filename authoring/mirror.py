@@ -6,7 +6,7 @@ A symbolic link would not survive a checkout on Windows, nor let those pages lin
 from pathlib import Path
 
 from skipnb.files import BOOK
-from skipnb.lab import relinked
+from skipnb.lab import name_of_copy, relinked
 
 SOURCE, COPY = BOOK / "book", BOOK / "chapters" / "book"
 _PAGES = ("*.md", "*.svg", "manual/*.md", "solutions/*.md", "solutions/*.ipynb")
@@ -16,12 +16,15 @@ formats = ""
 
 
 def pages() -> dict[Path, bytes]:
-    copies = {COPY / name: relinked((SOURCE / name).read_bytes()) for name in _names(SOURCE)}
+    copies = {}
+    for name in _names(SOURCE):
+        copy = COPY / name.with_name(name_of_copy(name, COPY.parent))
+        copies[copy] = relinked((SOURCE / name).read_bytes(), COPY.parent)
     return copies | {COPY / "jupytext.toml": _UNPAIRED}
 
 
 def orphans() -> list[Path]:
-    return [COPY / name for name in sorted(_names(COPY) - _names(SOURCE))]
+    return sorted({COPY / name for name in _names(COPY)} - pages().keys())
 
 
 def _names(folder: Path) -> set[Path]:

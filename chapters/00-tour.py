@@ -11,37 +11,33 @@
 #
 # **What do depth, gate bias and the shortcut do?**
 #
-# A deep network is one block repeated many times. Whatever a block does to the signal that passes
-# through it, shrink it a little or stretch it a little, a hundred blocks do a hundred times over.
-# This book is about one small change to the block that decides whether such a stack can learn: a
-# *shortcut*, or *skip connection*, which lets the input reach the output without going through the
-# block's layers.
+# Stack a hundred ordinary layers, and the network cannot even learn the examples that it is trained
+# on. Let each layer's input also go *around* it, and the same hundred layers learn. That way around is
+# a **shortcut**, or *skip connection*, and nearly every deep network in use today has them.
 #
-# The playground below takes five minutes. It shows a network that reads handwritten digits. You
-# choose how deep it is and which shortcut its blocks have; everything else stays the same. (In
-# JupyterLab, first choose **Run ▸ Run All Cells**. Cells that only draw are folded; click one to
-# read it.)
+# By the end of this tour you will have broken a deep network and mended it with one `+`. You will also
+# be able to look at a shortcut, and say whether it can carry a signal through a hundred layers.
+#
+# Start by playing. The network below reads handwritten digits. You choose its depth and its shortcut,
+# and everything else stays the same. (In JupyterLab, first choose **Run ▸ Run All Cells**. Cells that
+# only draw are folded; click one to read it. `skipnb` is the book's own package.)
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
+from functools import cache
+
 import torch
-from skipnb import datasets, experiments, probes, training
+from skipnb import datasets, experiments, probes, training, views
 from skipnb.exercises import check
 from skipnb.experiments.tour import DEPTHS, GATE_BIASES, playground
-from skipnb.views import (
-    Chart,
-    Choice,
-    Explorer,
-    Slider,
-    Workbench,
-    block_diagram,
-    ledger,
-    theme,
-)
+from skipnb.views import Chart, Choice, Explorer, Slider, theme
+from torch import nn
 
 torch.set_num_threads(1)  # these networks are too small to gain from a second thread
-recorded = experiments.get("tour").evidence()
-digits = datasets.load(recorded[0].config.data)
+data = datasets.Data("mnist-sample", flat=True)
+digits = datasets.load(data)
 
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+recorded = experiments.get("tour").evidence()
 EQUATIONS = {
     "none": "y = F(x)",
     "identity": "y = F(x) + x",
@@ -49,28 +45,20 @@ EQUATIONS = {
     "gated": "y = T·F(x) + (1 − T)·x",
     "projected": "y = F(x) + Px",
 }
-diagrams = {
-    name: block_diagram(playground(2, name).build().body[0], f"One block: {equation}")
-    for name, equation in EQUATIONS.items()
-}
-flows = {
-    run.config.name: probes.flow(
-        run.config.build(), digits.train_x[:128], digits.train_y[:128]
-    )
-    for run in recorded.where(seed=0)
-}
+
+
+@cache
+def flow(config):
+    return probes.flow(config.build(), digits.train_x[:128], digits.train_y[:128])
 
 
 def by_layer(title, quantity, axis, depth, shortcut, gate_bias):
-    sizes = {
-        s: flows[playground(depth, s, gate_bias).name][quantity]
-        for s in ("none", shortcut)
-    }
-    every = [size for curve in sizes.values() for size in curve]
-    span = (min(every) / 10, max(every) * 10)
+    names = (shortcut, "none")
+    sizes = {s: flow(playground(depth, s, gate_bias))[quantity] for s in names}
+    span = min(map(min, sizes.values())) / 10, max(map(max, sizes.values())) * 10
     ticks = range(1, depth + 1) if depth <= 5 else None
     chart = Chart(title, x="Layer", y=axis, log="y", y_range=span, x_ticks=ticks)
-    for name, curve in reversed(sizes.items()):
+    for name, curve in sizes.items():
         dash = "solid" if name == shortcut else "dot"
         chart.line(range(1, depth + 1), curve, name, theme.colour(name), dash=dash)
     return chart
@@ -82,61 +70,36 @@ def describe(depth, shortcut, gate_bias):
 
 
 def draw_playground(depth, gate_bias, shortcut):
-    runs = recorded.where(options=playground(depth, shortcut, gate_bias).options)
-    losses, name = runs.curves("train_loss"), describe(depth, shortcut, gate_bias)
-    curves = Chart(
-        "Training curve",
-        x="Epoch",
-        y="Training loss",
-        log="y",
-        x_range=(0.8, 8.2),
-        y_range=(0.01, 20),
+    axes = {"log": "y", "x_range": (0.7, 8.3), "y_range": (0.01, 15)}
+    curves = Chart("Training curve", x="Epoch", y="Training loss", **axes)
+    options = {s: playground(depth, s, gate_bias).options for s in (shortcut, "none")}
+    for name in options:
+        losses = recorded.where(options=options[name]).curves("train_loss")
+        epochs = range(1, losses.shape[1] + 1)
+        dash = "solid" if name == shortcut else "dot"
+        curves.seeds(epochs, losses, name, theme.colour(name), dash=dash)
+    runs, state = (
+        recorded.where(options=options[shortcut]),
+        (depth, shortcut, gate_bias),
     )
-    curves.seeds(
-        range(1, losses.shape[1] + 1), losses, shortcut, theme.colour(shortcut)
-    )
-    if shortcut != "none":
-        plain = recorded.where(depth=depth, shortcut="none").curves("train_loss")
-        curves.seeds(range(1, 9), plain, "none", theme.PLAIN, dash="dot")
-    curves.level(2.303, "guessing")
-    for run in bench.runs:
-        marker = ("circle", "square", "diamond", "x", "triangle-up")[run.number % 5]
-        colour, label = (
-            theme.colour(run.state["shortcut"]),
-            f"{run.number}: {describe(**run.state)}",
-        )
-        curves.line(
-            range(1, len(run.curve) + 1),
-            run.curve,
-            label,
-            colour,
-            marker=marker,
-            width=1,
-        )
-
-    outcome = (
-        f"After 8 epochs it gets {runs.final('train_error').mean():.1%} of the training digits "
-        f"wrong, and {runs.final('test_error').mean():.1%} of the test digits."
-    )
+    train, test = runs.final("train_error").mean(), runs.final("test_error").mean()
+    outcome = f"It gets {train:.1%} of the training digits wrong, and {test:.1%} of the test digits."
     if diverged := sum(run.diverged for run in runs):
-        outcome = f"{diverged} of {len(runs)} recorded runs diverged: the loss stopped being finite."
-    state = (depth, shortcut, gate_bias)
+        outcome = (
+            f"{diverged} of {len(runs)} runs diverged: the loss stopped being finite."
+        )
+    block = playground(2, shortcut).build().body[0]
     return [
-        f"Shortcut: {name}. {outcome}",
-        diagrams[shortcut],
-        curves,
-        by_layer(
-            "Signal, before training →", "signal", "Size of the output (RMS)", *state
-        ),
-        by_layer(
-            "← Gradient, before training", "gradient", "Norm of the gradient", *state
-        ),
+        f"Shortcut: {describe(*state)}. {outcome}",
+        bench.add_to(curves.level(2.303, "guessing"), describe),
+        views.block_diagram(block, f"One block: {EQUATIONS[shortcut]}"),
+        by_layer("Signal, before training →", "signal", "Root mean square", *state),
+        by_layer("← Gradient, before training", "gradient", "Norm", *state),
     ]
 
 
 def train_playground(run, report):
-    # The recorded runs have seeds 0 to 2, so each of yours is a new draw.
-    config = playground(**run.state, seed=2 + run.number)
+    config = playground(**run.state, seed=len(recorded.values("seed")) + run.number)
     record = training.train(
         config, progress=False, on_epoch=lambda c: report(c["train_loss"])
     )
@@ -144,7 +107,7 @@ def train_playground(run, report):
         raise FloatingPointError("it diverged: the loss stopped being finite.")
 
 
-bench = Workbench(train_playground)
+bench = views.Workbench(train_playground)
 Explorer(
     draw_playground,
     workbench=bench,
@@ -153,12 +116,10 @@ Explorer(
         "Gate bias", GATE_BIASES, -6, applies=lambda s: s["shortcut"] == "gated"
     ),
     shortcut=Choice("Shortcut", list(EQUATIONS), "gated"),
-    caption="A falling training curve means the network learns; its band spans three recorded runs. "
-    "The dotted line is the network without shortcuts, for comparison. The "
-    "signal travels from layer 1 to the last, and the gradient back from the last to layer 1: a "
-    "level line means that each arrives at the size it set out with. Watch the logarithmic axes, "
-    "which rescale. An epoch is one pass over the data; RMS is the root mean square. "
-    "The gate bias sets how far the gated shortcut's gate starts open.",
+    caption="Watch the training curve: if it falls, the network learns. Its band spans five recorded runs, "
+    "and an epoch is one pass over the data. The orange line, “none”, has no shortcuts. Below, "
+    "the signal travels from layer 1 to the last, and the gradient travels back. A level line means "
+    "that each arrives at the size it set out with. Those two logarithmic axes rescale as you go.",
 )
 
 # %% [markdown]
@@ -166,142 +127,233 @@ Explorer(
 #
 # Before each move, say what you expect. A wrong guess teaches more than a right one.
 #
-# **1. Choose *none*, and slide the depth from 10 to 100.** This is a *plain* network, the kind
-# without shortcuts. At 10 layers it gets <data value="tour/plain-10-train">4.4%</data> of its training digits wrong. At 100 layers, with
-# many more parameters, it gets <data value="tour/plain-100-train">82.4%</data> wrong. These are the very examples it was trained on, so it
-# has not overfitted them; it has failed to fit them. The effect is called *degradation*. Look at
-# the gradient as well. It loses only one power of ten on its whole way back, so the usual
-# explanation, that gradients vanish, looks doubtful. [Chapter 1](01-degradation.ipynb) takes up the case.
-# <!-- leans on: tour/plain-degrades -->
+# **1. Break it. Choose *none*, and slide the depth from 10 to 100.** A network without shortcuts is
+# called *plain*. At 10 layers it gets <data value="tour/plain-10-train">4.3%</data> of its training digits wrong, and at 100 layers <data value="tour/plain-100-train">81.4%</data>.
+# This is not overfitting, since these are the very examples that it was trained on. The failure is
+# called **degradation**, and [chapter 1](01-degradation.ipynb) hunts down its cause.
+# <!-- leans on: thin-plain-degrades=holds -->
 #
-# **2. Stay at 100 layers, and choose *identity*.** Each block now adds its input to its output. This is
-# a *residual* block. It has no new parameter, and the error falls to <data value="tour/identity-100-train">17.3%</data>. Now slide back to 20
-# layers, where the error is <data value="tour/identity-20-train">0.1%</data>. So the identity is a great help, but it has not made depth free, and
-# the lower panels suggest why: each block adds to the signal, nothing takes away, and both signal and
-# gradient grow with the length of the stack. Real residual networks keep their branches small, or
-# normalise them ([chapter 7](07-branch-scale.ipynb)).
+# **2. Mend it. Stay at 100 layers, and choose *identity*.** Each block now adds its input to its output,
+# which makes it a **residual block**. It has no new parameter, yet the error falls to <data value="tour/identity-100-train">18.0%</data>.
+# <!-- leans on: identity-beats-none=holds -->
+#
+# Depth is still not free: with 20 layers, the error is only <data value="tour/identity-20-train">0.1%</data>. The lower panels hint at why. Every
+# block adds to the signal, so the signal keeps growing, and so does the gradient on its way back. Real
+# residual networks normalise what each block adds, or keep it small ([chapter 7](07-branch-scale.ipynb)).
 # <!-- leans on: tour/identity-degrades-less -->
 #
-# **3. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks harmless, yet the
-# error is back at <data value="tour/scaled-100-train">81.6%</data>. Giving the shortcut a learned matrix looks like a strict improvement, since
-# that matrix could learn to be the identity, yet every run diverges. Now try both at 10 layers,
-# where they work well. What a block *could* represent and what a stack of them *will* learn are
-# different questions, and only depth tells them apart.
+# **3. Tamper with it. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks
+# harmless, but the error is back at <data value="tour/scaled-100-train">81.3%</data>. A learned matrix on the shortcut, a *projection*, looks
+# even safer, since it could learn to be the identity. Every run diverges. Now try both at 10 layers,
+# where they work well. A shallow network forgives what a deep one does not.
 # <!-- leans on: identity-beats-scaled=holds, tour/projections-diverge, tour/altered-shortcuts-work-at-10 -->
 #
-# **4. Choose *gated* at 100 layers, and slide the gate bias from −8 to +2.** This is a *highway*
-# block. A learned gate $T$, between 0 and 1, decides how much of the branch to let in and how much
-# of the input to carry over. The bias sets where the gate starts: at −8 it is almost shut, so the
-# block almost copies its input, and the error is <data value="tour/shut-gates-100-train">6.1%</data>. At −2 the gate is still 88% shut, and the
-# network learns nothing at all. See how many powers of ten the signal loses on its way.
-# <!-- leans on: tour/leaky-gates-fail -->
+# **4. Let it choose. Take *gated* at 100 layers, and slide the gate bias.** This is a **highway block**.
+# A learned *gate* $T$, between 0 and 1, lets in that share of the layer's work. The rest of the output
+# is a copy of the input. The bias sets where the gate starts. At −6 it is nearly shut, and the error is
+# <data value="tour/tight-gates-100-train">7.3%</data>. At −2 it is still 88% shut, yet the network learns nothing. See what has become of the signal.
+# <!-- leans on: tight-gates-beat-leaky=holds, tour/leaky-gates-fail -->
 #
-# **5. Set the bias to −8, and slide the depth.** The training curve hardly moves: 2 layers give <data value="tour/shut-gates-2-train">6.0%</data>,
-# and 100 give the same to within the spread of the *seeds*: our three repeats, which differ only in
-# their random starting weights and order of batches. Depth has stopped hurting. But ask the next
-# question: is it helping? A network of shut gates may be a shallow network with a long corridor
-# attached. [Chapter 2](02-highway.ipynb) looks inside a less tightly shut one, and exercise 5 of
-# [chapter 10](10-gates-revisited.ipynb) tests one like this.
+# **5. Be suspicious. Set the bias to −8, and slide the depth.** The curve hardly moves: 2 layers give
+# <data value="tour/shut-gates-2-train">6.0%</data>, and 100 give <data value="tour/shut-gates-100-train">6.1%</data>. Depth has stopped hurting, but is it helping? With its gates
+# shut, a deep network may be a shallow one that copies its answer 99 times.
+# [Chapter 2](02-highway.ipynb) looks inside trained gates.
 # <!-- leans on: tour/shut-gates-ignore-depth -->
 #
-# In JupyterLab, **Train** runs the configuration that you have chosen, on your machine and with a
-# new seed. The curve grows by a point each epoch, **Stop** ends the run at the next point, and your
-# earlier runs stay in the panel for comparison. See whether your runs land in our band.
+# In JupyterLab, press **Train** to run your chosen network on your own machine. Each press takes a new
+# *seed*: new random starting weights, and a new order of batches. Do your curves land near our band?
 #
-# ## One block, five ways
+# ## Build it yourself
 #
-# All five networks are built of the same three parts. The **branch** $F$ does the work; here it is
-# one layer of 50 units, $F(x) = \tanh(Wx + b)$. The **shortcut** offers the input a way around the
-# branch. The **merge** joins the two. Written out, the whole playground is this:
+# Here is the playground's whole network, at a depth that fits the page.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+views.figure(
+    views.network_diagram(
+        playground(10, "identity").build(), (784,), "A residual network of depth 10"
+    ),
+    caption="The stem turns a digit's 784 pixels into 50 numbers. Each block reworks those 50, and the head "
+    "turns them into a score for each of the ten digits. The arcs are the shortcuts: erase them, and you "
+    "have the plain network. Depth counts the stem and the blocks.",
+)
+
+# %% [markdown]
+# A **block** has three parts. The **branch** $F$ does the work; here it is one layer,
+# $F(x) = \tanh(Wx + b)$. The **shortcut** takes the input around the branch. The **merge** joins the
+# two. All five networks fit in one cell of PyTorch.
 
 
 # %%
-def block(x, branch, shortcut, gate=None, projection=None):
-    if shortcut == "none":
-        return branch(x)
-    if shortcut == "identity":
-        return branch(x) + x
-    if shortcut == "scaled":
-        return branch(x) + 0.5 * x
-    if shortcut == "projected":
-        return branch(x) + projection(x)
-    t = torch.sigmoid(gate(x))  # a linear layer, whose bias is the "gate bias"
-    return t * branch(x) + (1 - t) * x
+def linear(inputs, outputs, bias=0.0):
+    layer = nn.Linear(inputs, outputs, bias=bias is not None)
+    nn.init.xavier_normal_(layer.weight)  # so that the layer keeps its input's size
+    if bias is not None:
+        nn.init.constant_(layer.bias, bias)
+    return layer
 
 
-x = torch.randn(8, 50)
-for name in EQUATIONS:
-    theirs = playground(2, name).build().body[0]  # from skipnb, the book's package
-    gate = theirs.merge.transform if name == "gated" else None
-    torch.testing.assert_close(
-        block(x, theirs.branch, name, gate, theirs.shortcut), theirs(x)
-    )
-print("All five agree with the blocks in the playground.")
+class Block(nn.Module):
+    def __init__(self, shortcut, gate_bias):
+        super().__init__()
+        self.shortcut = shortcut
+        self.branch = nn.Sequential(linear(50, 50), nn.Tanh())
+        if shortcut == "projected":
+            self.projection = linear(50, 50, bias=None)
+        if shortcut == "gated":
+            self.gate = nn.Sequential(linear(50, 50, gate_bias), nn.Sigmoid())
+
+    def forward(self, x):  # (N, 50) -> (N, 50)
+        f = self.branch(x)
+        if self.shortcut == "none":
+            return f
+        if self.shortcut == "identity":
+            return f + x
+        if self.shortcut == "scaled":
+            return f + 0.5 * x
+        if self.shortcut == "projected":
+            return f + self.projection(x)
+        t = self.gate(x)
+        return t * f + (1 - t) * x
+
+
+def network(depth, shortcut, gate_bias=-6):
+    stem = nn.Sequential(linear(784, 50), nn.Tanh())  # (N, 784) -> (N, 50)
+    blocks = [Block(shortcut, gate_bias) for _ in range(depth - 1)]
+    head = linear(50, 10)  # (N, 50) -> (N, 10)
+    return nn.Sequential(stem, *blocks, head)
+
 
 # %% [markdown]
-# Why should such small differences matter so much? Follow the part of the input that takes the shortcut
-# in every block and never enters a branch: the **direct route**. If each shortcut multiplies by a
-# number $\lambda$, then after $L$ blocks that part has been multiplied by
+# Is that really what you were playing with? Give it the playground's weights, and compare the outputs.
+
+# %%
+for shortcut in ("none", "identity", "scaled", "gated", "projected"):
+    mine, theirs = network(10, shortcut), playground(10, shortcut).build()
+    weights = nn.utils.parameters_to_vector(theirs.parameters())
+    nn.utils.vector_to_parameters(weights, mine.parameters())
+    torch.testing.assert_close(mine(digits.test_x), theirs(digits.test_x))
+print("All five agree with the playground.")
+
+# %% [markdown]
+# Now train two of them, a hundred layers deep. They start from the same weights and see the same
+# batches, so they differ only by `+ x`. `fit` is the usual training loop, which
+# [chapter 1](01-degradation.ipynb) writes out in full.
+#
+# A *recipe* is the set of choices for training. Ours is the playground's: 8 epochs of stochastic
+# gradient descent with momentum, on 4,096 MNIST digits. The learning rate rises to 0.01 and then falls
+# to zero, a schedule called *one-cycle*.
+#
+# > **Predict, then run.** How many of ten unseen digits will each network read correctly?
+
+# %%
+recipe = training.Recipe(epochs=8, lr=0.01, schedule="one-cycle")
+
+readings = []
+for shortcut in ("none", "identity"):
+    torch.manual_seed(0)
+    model = network(100, shortcut)
+    error = training.fit(model, data, recipe)["test_error"][-1]
+    title = f"Shortcut: {shortcut}. It gets {error:.0%} of all the test digits wrong"
+    readings.append(views.predictions(model, data, title))
+
+views.figure(
+    *readings,
+    caption="The first ten test digits, each above the network's answer and the probability "
+    "that it gives that answer. A frame marks a mistake. One run of each network.",
+)
+
+# %% [markdown]
+# The plain network hands out the same few answers, whatever it is shown. The residual one is far from
+# perfect, but it is reading. Now add `"gated"` to the loop, and see whether it reads better still.
+#
+# ## Why so small a change matters
+#
+# Follow the part of the input that takes every shortcut and never enters a branch. We call its path
+# the **direct route**. Suppose that each shortcut multiplies by a number $\lambda$. Halving, for
+# instance, leaves $\tfrac12$ after one block, $\tfrac14$ after two, and about a thousandth after ten.
+# After $L$ blocks, what is left is
 #
 # $$\underbrace{\lambda \cdot \lambda \cdots \lambda}_{L\text{ times}} = \lambda^L .$$
 #
-# Backpropagation runs along the same route in reverse, and picks up the same factor. Throughout the
-# book, *depth* counts layers and $L$ counts blocks, which may hold several layers each. Here a network
-# of depth 100 has an input layer, the *stem*, and $L = 99$ blocks, and a 99th power is unforgiving:
-#
-# | Shortcut | $\lambda$ | $\lambda^{99}$ |
-# |---|---|---|
-# | none | 0 | 0 |
-# | scaled | 0.5 | $2 \times 10^{-30}$ |
-# | gated, bias −2 | about 0.88 | $3 \times 10^{-6}$ |
-# | gated, bias −6 | about 0.9975 | 0.78 |
-# | identity | 1 | 1 |
-#
-# The two rows at the bottom are the two that learn at 100 layers. The projected shortcut has no row,
-# because its $\lambda$ is a different random matrix in each block, and their product stretches some
-# directions enormously while it crushes others. (The panels average over directions, and hide this.)
-# <!-- leans on: tour/tight-gates-learn, tour/identity-degrades-less, tour/leaky-gates-fail, identity-beats-scaled=holds -->
-#
-# This number describes the direct route only. The panels show the sum over *all* routes, which is
-# why the scaled network's gradient is nowhere near $10^{-30}$: it still arrives, but only by way of
-# many branches, as in a plain network. So $\lambda^L$ does not rank the failures. At 50 layers the
-# scaled network still learns, while the gated one at −2 does not, because it shrinks its branches
-# too. What $\lambda^L$ near 1 supplies is a route on which the signal arrives *unchanged*, at any
-# depth.
-# <!-- leans on: tour/scaled-learns-at-50, tour/leaky-gates-fail -->
-#
-# ## Paper beside ours
-#
-# The book's main claims are put to our own runs, and each verdict is computed from them: a claim
-# *holds*, it is *reversed*, the effect is surely too small to matter and it is *negligible*, or the
-# seeds disagree too much to say and it is *inconclusive*. If our runs could not have shown the
-# effect, the claim is *not testable*. The paper's evidence stands beside ours, with its own
-# protocol, because the two are rarely the same experiment. Here is the first claim; the
-# [ledger](book/ledger.md) has them all.
+# Backpropagation runs along the same route in reverse, so the gradient picks up the same factor.
+# A gate is a shortcut with $\lambda = 1 - T$, and at the start $T$ is about the sigmoid of its bias.
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-ledger(experiments.judged("00-tour"))
+
+# %%
+def draw_route(bias):
+    carried = 1 - torch.tensor(bias).sigmoid().item()
+    chart = Chart("The direct route", x="Blocks passed", y="Share of the input left")
+    for name, factor in {"identity": 1, "gated": carried, "scaled": 0.5}.items():
+        left = [factor**blocks for blocks in range(100)]
+        chart.line(range(100), left, f"{name}, λ = {factor:.4g}", theme.colour(name))
+    return chart
+
+
+Explorer(
+    draw_route,
+    bias=Slider("Starting bias", GATE_BIASES, -2),
+    caption="At a bias of −2 the gate loses only an eighth in each block, and almost "
+    "nothing is left after 40. Slide to −6, and most of the input arrives.",
+)
 
 # %% [markdown]
-# ## What the playground does not show
+# Our network of depth 100 has $L = 99$ blocks, and a 99th power is unforgiving. Compare it with what
+# you saw in the playground:
 #
-# It is not a ranking. Every network here got the same short training: 8 passes, or *epochs*, over 4,096
-# MNIST digits, by stochastic gradient descent (SGD) with momentum, at a learning rate that rises to
-# 0.01 and falls to zero. We call such a set of choices a *recipe*, and this rise and fall of the rate
-# *one-cycle*. We chose that rate from three, on the training loss of a few trial runs, as a compromise.
-# A network that fails with it may do better with another, and the deep plain one does (exercise 5).
-# [Chapter 1](01-degradation.ipynb) tunes its plain networks, and [chapter 2](02-highway.ipynb) gives
-# both sides a search.
+# | Shortcut | $\lambda$ | $\lambda^{99}$ | Training error |
+# |---|--:|--:|--:|
+# | none | 0 | 0 | <data value="tour/plain-100-train">81.4%</data> |
+# | scaled | 0.5 | $2 \times 10^{-30}$ | <data value="tour/scaled-100-train">81.3%</data> |
+# | gated, bias −2 | 0.88 | $3 \times 10^{-6}$ | <data value="tour/leaky-gates-100-train">88.9%</data> |
+# | gated, bias −6 | 0.9975 | 0.78 | <data value="tour/tight-gates-100-train">7.3%</data> |
+# | identity | 1 | 1 | <data value="tour/identity-100-train">18.0%</data> |
 #
-# Nor does it show that depth is useful. Digits are easy, and no network here has a test error much
-# below that of the two-layer ones. The playground is about whether a deep network can be *trained*,
-# which has to be settled before anyone can ask whether it is worth training.
+# At this depth, the networks that learn are those whose direct route survives. A projection has no row, because its
+# $\lambda$ is a different random matrix in each block. The product of 99 such matrices stretches a few
+# directions and crushes the rest.
+# <!-- leans on: identity-beats-none=holds, identity-beats-scaled=holds, tight-gates-beat-leaky=holds -->
+#
+# The direct route is not the only route. In the plain network a gradient still reaches layer 1, by way
+# of all 99 branches, and it is not even very small. What the direct route adds is a signal that arrives
+# *unchanged*. [Chapter 3](03-residual-algebra.ipynb) makes that precise.
+# <!-- leans on: tour/plain-gradient-arrives -->
+#
+# ## Is this only true of a toy?
+#
+# No. He, Zhang, Ren and Sun (2016) tried the same five shortcuts in a convolutional network of 110
+# layers, on the photographs of CIFAR-10. These are their test errors, each the median of five runs:
+#
+# | identity | gated, bias −6 | projected | gated, bias 0 to −5 | scaled | none |
+# |:-:|:-:|:-:|:-:|:-:|:-:|
+# | 6.61% | 8.70% | 12.22% | over 20% | over 20% | over 20% |
+#
+# Their network normalises its branches, and there the bare identity beats everything else. So take
+# the lesson from our playground, but not the ranking. All our networks share one learning rate, which we
+# chose from three in a few trial runs, and the deep plain one does better with another (exercise 5).
+# Digits are also so easy that depth gains almost nothing on test images. The playground shows which
+# deep networks can be *trained*. [Chapter 1](01-degradation.ipynb) asks what depth is worth.
 # <!-- leans on: tour/depth-gains-little -->
+#
+# Each chapter puts its main *claims* to the test like this, with the paper's evidence beside ours.
+# A program computes each verdict from our recorded runs. [How we decide](book/method.md) explains
+# the verdicts, and the [ledger](book/ledger.md) lists them all.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+views.ledger(experiments.judged("00-tour"))
+
+# %% [markdown]
+# ## What to remember
+#
+# 1. **A deeper plain network can fit its own training set worse.** That is degradation, not overfitting.
+# 2. **A shortcut lets a deep network train.** The residual block, $y = F(x) + x$, needs no new parameter.
+# 3. **Whatever a shortcut does, it does once in every block.** A factor $\lambda$ becomes $\lambda^L$, so
+#    keep the shortcut at the identity, and start a gate nearly shut.
+# 4. **A network that trains may not be using its depth.** Always compare it with a shallow one.
 #
 # ## Exercises
 #
 # Replace each `...` and run the cell: `check` tells you what is wrong. Worked answers are in the
-# [solutions](book/solutions/00-tour.ipynb).
+# [solutions](book/solutions/solutions-00-tour.ipynb).
 #
 # **1. Code.** Write a block whose shortcut is multiplied by any `scale`.
 

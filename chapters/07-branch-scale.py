@@ -544,7 +544,7 @@ ledger(experiments.judged("07-branch-scale"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/07-branch-scale.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-07-branch-scale.ipynb).
 #
 # **1. Code.** Return Fixup's factor for a network of `blocks` branches with `layers` layers each.
 # Before you use the formula, derive it: the $m - 1$ layers that are not zero must together scale $h$ by

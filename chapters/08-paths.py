@@ -514,7 +514,7 @@ ledger(experiments.judged("08-paths"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/08-paths.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-08-paths.ipynb).
 #
 # **1. Code.** Of the paths of a given `length` through `blocks` blocks, return the share that survives
 # when `deleted` of the branches are removed. Which suffer more, long paths or short ones?

@@ -434,7 +434,7 @@ ledger(experiments.judged("09-variable-depth"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/09-variable-depth.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-09-variable-depth.ipynb).
 #
 # **1. Code.** Return the 3×3 kernel, of shape channels × channels × 3 × 3, whose convolution with a
 # padding of 1 is the identity.

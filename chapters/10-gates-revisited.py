@@ -568,7 +568,7 @@ ledger(experiments.judged("10-gates-revisited"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/10-gates-revisited.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-10-gates-revisited.ipynb).
 #
 # **1. Code.** A network trains well with the gate bias `bias`, and you make it `factor` times as deep.
 # Return the bias that keeps its whole carried share *exactly* the same.

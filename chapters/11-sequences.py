@@ -493,7 +493,7 @@ ledger(experiments.judged("11-sequences"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/11-sequences.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-11-sequences.ipynb).
 #
 # **1. Code.** A forget gate is fixed at $\sigma(b_f)$. Return the number of steps, not necessarily
 # whole, after which half of the cell's content is left.

@@ -355,7 +355,7 @@ ledger(experiments.judged("12-transfer"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/12-transfer.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-12-transfer.ipynb).
 #
 # **1. Code.** Return the IoU of two boxes, each a list $[x_1, y_1, x_2, y_2]$.
 

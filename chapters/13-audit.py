@@ -400,7 +400,7 @@ ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 # %% [markdown]
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/13-audit.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-13-audit.ipynb).
 #
 # **1. Code.** For the block `x + branch(x)`, return the branch's share of the gradient, given the
 # `gradient` at the block's output. `x` requires a gradient.

@@ -1,16 +1,19 @@
 """Open the chapters in JupyterLab."""
 
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skipnb.files import BOOK, IN_CHECKOUT, write_atomically
 
 # Scripts come last: Lab refuses a pair whose notebook is the newer.
-_KINDS = (".toml", ".md", ".svg", ".ipynb", ".py")
+_PAIR = (".ipynb", ".py")
+_KINDS = (".toml", ".md", ".svg", *_PAIR)
 _FOLDERS = ("chapters", "book", "book/solutions", "book/manual")
+_CONTENTS = re.compile(rb"```\{tableofcontents\}\s*```")
 
 
 def open_lab(folder: Path | None, jupyter_arguments: Sequence[str]) -> int:
@@ -33,11 +36,31 @@ def copy_book(folder: Path) -> Path:
         target = folder if part == "chapters" else folder / part
         present = {path.stem for path in target.glob("*") if path.suffix in _KINDS}
         for source in (path for kind in _KINDS for path in sorted((BOOK / part).glob(f"*{kind}"))):
-            if source.stem not in present and not source.name.startswith("."):
-                write_atomically(target / source.name, relinked(source.read_bytes()))
+            copy = target / name_of_copy(source, folder)
+            if copy.stem not in present and not source.name.startswith("."):
+                write_atomically(copy, relinked(source.read_bytes(), folder))
     return folder
 
 
-def relinked(page: bytes) -> bytes:
-    """In a copy, the chapters lie at the top, beside `book`."""
-    return page.replace(b"../chapters/", b"../")
+def name_of_copy(source: Path, chapters: Path) -> str:
+    """Solutions get a prefix, since Lab names a tab after its file, and their chapter is open too.
+
+    A reader's older chapter may link to the bare name, and then gets that.
+    """
+    if source.parent.name != "solutions" or source.suffix not in _PAIR:
+        return source.name
+    twins = (chapters / f"{source.stem}{kind}" for kind in _PAIR)
+    chapter = next((twin.read_bytes() for twin in twins if twin.is_file()), b"")
+    bare = f"solutions/{source.stem}.ipynb".encode() in chapter
+    return source.name if bare else f"solutions-{source.name}"
+
+
+def relinked(page: bytes, chapters: Path) -> bytes:
+    """In a copy, the chapters lie at the top, beside `book`, and no directive is carried out."""
+    page = page.replace(b"../chapters/", b"../")
+    return _CONTENTS.sub(lambda _: "\n".join(_list_of_solutions(chapters)).encode(), page)
+
+
+def _list_of_solutions(chapters: Path) -> Iterator[str]:
+    for source in sorted(BOOK.glob("book/solutions/*.ipynb")):
+        yield f"- [{source.stem}]({name_of_copy(source, chapters)})"

@@ -1,15 +1,20 @@
-"""A JupyterLab on loopback, with settings and workspaces of its own."""
+"""A JupyterLab on loopback, with settings and workspaces of its own, and clicks on its links."""
 
 import json
 import os
+import posixpath
+import re
 import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 from helpers import wait_until
+from playwright.sync_api import expect
 
+LINK = re.compile(r"\]\((?!http)([\w./-]+\.(?:md|ipynb|svg))")
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},  # draw what is off screen
@@ -47,3 +52,34 @@ def serving_lab(home, command, environment):
             child.kill()
         server.terminate()
         server.wait()
+
+
+def links(path):
+    return LINK.findall(path.read_text(encoding="utf-8"))
+
+
+def shown(page):
+    return page.locator(f"[id='{page.evaluate('jupyterapp.shell.currentWidget.id')}']")
+
+
+def follow(page, source, link):
+    """Click a link of the page at `source`, wait for a heading, and give the path that opened."""
+    how = {"path": source} | ({"factory": "Markdown Preview"} if source.endswith(".md") else {})
+    page.evaluate("how => jupyterapp.commands.execute('docmanager:open', how).then(() => {})", how)
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(source), link))
+    shown(page).locator(f"a[href*='{target}']").first.click()
+    page.wait_for_function(f"jupyterapp.shell.currentWidget?.context?.path === '{target}'")
+    shown(page).locator(".jp-RenderedMarkdown h1").first.wait_for()
+    return target
+
+
+def follow_to_the_back_matter(page, root, chapter):
+    """Click each of a chapter's links that leave its folder, and the way back from a notebook."""
+    outward, name = {link for link in links(root / chapter) if "/" in link}, Path(chapter).name
+    assert outward
+    for link in sorted(outward):
+        opened = follow(page, chapter, link)
+        if opened.endswith("ledger.md"):
+            expect(shown(page)).to_contain_text("HOLDS A 56-layer plain network")
+        if opened.endswith(".ipynb"):
+            assert follow(page, opened, f"../../{name}") == chapter

@@ -37,7 +37,8 @@ def all_pages(app: Sphinx, env: Any, *_: Any) -> list[str]:
 def relink(app: Sphinx, page: str, source: list[str]) -> None:
     """Chapters link to a copy of the back matter, for JupyterLab. The site has the original."""
     if page.startswith("chapters/"):
-        source[0] = source[0].replace("](book/", "](../book/")
+        original = source[0].replace("](book/solutions/solutions-", "](book/solutions/")
+        source[0] = original.replace("](book/", "](../book/")
 
 
 def add_scripts(app: Sphinx, page: str, template: str, context: dict, doctree: Any) -> None:

@@ -78,6 +78,8 @@ class Experiment:
     ) -> Records:
         """Train what your results folder lacks, and give the records.
 
+        In a notebook, it says how many runs were already stored.
+
         Args:
             scale, data: As for `configs`.
             out: Another results folder.

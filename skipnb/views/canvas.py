@@ -5,13 +5,16 @@ This one shares a single copy of plotly.js, and replaces whole panels with the s
 """
 
 import threading
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 from plotly.offline import get_plotlyjs
+
+from skipnb.progress import show_in_notebook
 
 STATIC = Path(__file__).with_name("static")
 
@@ -36,7 +39,18 @@ class Canvas(anywidget.AnyWidget):
     plotly = anywidget.WidgetTrait().tag(sync=True)
     panels = traitlets.List(traitlets.Unicode()).tag(sync=True)
     caption = traitlets.Unicode().tag(sync=True)
+    # The browser counts each use of a control, and shows that it waits until the count comes back.
+    controls = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    asked = traitlets.Int().tag(sync=True)
+    answered = traitlets.Int().tag(sync=True)
 
-    def __init__(self, **traits: Any) -> None:
-        super().__init__(plotly=_plotly_script(), **traits)
+    def __init__(self, caption: str, controls: Iterable[ipywidgets.Widget]) -> None:
+        references = [f"anywidget:{control.model_id}" for control in controls]
+        super().__init__(plotly=_plotly_script(), caption=caption, controls=references)
         self.lock = threading.Lock()
+        traitlets.dlink((self, "asked"), (self, "answered"))
+
+
+def leave_a_prompt() -> None:
+    """Put a script into the cell's output, for when the notebook is opened without its kernel."""
+    show_in_notebook("", f"<script>{static_text('reopened.js')}</script>")

@@ -15,7 +15,7 @@ import plotly.graph_objects as go
 
 from skipnb.errors import OptionError
 from skipnb.progress import building_site
-from skipnb.views.canvas import Canvas
+from skipnb.views.canvas import Canvas, leave_a_prompt
 from skipnb.views.controls import Control
 from skipnb.views.workbench import Workbench
 
@@ -52,6 +52,7 @@ class Explorer:
         return [_encode(panel) for panel in (drawn if isinstance(drawn, list | tuple) else [drawn])]
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        leave_a_prompt()
         shown = (
             {"text/html": self._page()} if building_site() else self._widget()._repr_mimebundle_()
         )
@@ -59,7 +60,7 @@ class Explorer:
 
     def _widget(self) -> ipywidgets.Widget:
         inputs = {name: control.widget() for name, control in self.controls.items()}
-        canvas = Canvas(caption=self.caption)
+        canvas = Canvas(self.caption, inputs.values())
 
         def state() -> dict[str, Any]:
             return {name: self.controls[name].values[w.index] for name, w in inputs.items()}

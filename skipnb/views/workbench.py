@@ -7,7 +7,11 @@ from typing import Any
 
 import ipywidgets
 
+from skipnb.views.charts import Chart
+
 Report = Callable[[list[float]], bool]
+# No architecture has these. Each run also wears its number, for those who cannot tell them apart.
+_COLOURS = ("#8E5BD9", "#8C6D31", "#C2185B", "#607D8B", "#8A8A1F", "#4F5BD5", "#E020C0", "#B04A3A")
 
 
 @dataclass
@@ -33,6 +37,28 @@ class Workbench:
         self.train = train
         self.runs: list[LiveRun] = []
         self._started = 0
+
+    def add_to(self, chart: Chart, describe: Callable[..., str]) -> Chart:
+        """Draw the reader's runs, each with its own colour and number. The newest is the boldest.
+
+        Args:
+            chart: One whose x axis counts epochs from 1.
+            describe: Takes the controls' values by name, and returns a label for the legend.
+        """
+        runs, badges = [run for run in self.runs if run.curve], []
+        for run in runs:
+            curve, colour = run.curve, _COLOURS[(run.number - 1) % len(_COLOURS)]
+            label, width = f"{run.number}: {describe(**run.state)}", 4 if run is runs[-1] else 1.2
+            chart.line(range(1, len(curve) + 1), curve, label, colour, width=width)
+            chart.data[-1]["legendrank"] = 1000 - run.number  # plotly's default is 1000
+            # Repeats lie on top of one another, so each wears its number at another epoch.
+            at, group = (run.number - 1) % len(curve), chart.data[-1]["legendgroup"]
+            badge = chart.points([at + 1], [curve[at]]).data.pop()
+            badge |= {"mode": "markers+text", "text": [str(run.number)], "legendgroup": group}
+            badge |= {"marker": {"color": colour, "size": 17}, "textfont": {"color": "white"}}
+            badges.append(badge)
+        chart.data += badges
+        return chart
 
     def widget(
         self, state: Callable[[], dict[str, Any]], redraw: Callable[[], None]

@@ -1,22 +1,16 @@
-"""Under plain `jupyter lab chapters`, which can open nothing outside that folder."""
+"""The links, under `jupyter lab chapters`, which opens nothing outside that folder, and `run.py`."""
 
-import posixpath
-import re
+import os
+import runpy
+import shlex
 import shutil
+import sys
 
 import pytest
 from helpers import CHAPTERS, ROOT
-from lab_server import serving_lab
-from playwright.sync_api import expect
+from lab_server import follow, follow_to_the_back_matter, links, serving_lab
 
 from skipnb.lab import copy_book
-
-LINK = re.compile(r"\]\((?!http)([\w./-]+\.(?:md|ipynb|svg))")
-SHOWN = "jupyterapp.shell.currentWidget?.context?.path"
-
-
-def links(page):
-    return LINK.findall(page.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("copied", [False, True], ids=["checkout", "skipnb lab DIR"])
@@ -30,34 +24,41 @@ def test_no_link_leaves_the_folder_or_leads_nowhere(copied, tmp_path):
     assert [t for t in targets if not (t.is_relative_to(root) and t.exists())] == []
 
 
+def test_a_readers_older_chapter_gets_its_solutions_under_the_name_that_it_links_to(tmp_path):
+    (tmp_path / "00-tour.py").write_text("# [solutions](book/solutions/00-tour.ipynb)")
+    solutions = copy_book(tmp_path) / "book" / "solutions"
+    assert {path.name for path in solutions.glob("*tour*")} == {"00-tour.py", "00-tour.ipynb"}
+    assert "00-tour.ipynb" in links(solutions / "index.md")
+
+
 def test_every_link_to_the_back_matter_opens_and_leads_back(page, tmp_path):
-    shutil.copytree(ROOT / "chapters", tmp_path / "chapters")
-
-    def show(path):
-        run = "path => jupyterapp.commands.execute('docmanager:open', {path}).then(() => {})"
-        page.evaluate(run, path)
-
-    def shown():
-        return page.locator(f"[id='{page.evaluate('jupyterapp.shell.currentWidget.id')}']")
-
-    def follow(source, link):
-        target = posixpath.normpath(posixpath.join(posixpath.dirname(source), link))
-        shown().locator(f"a[href*='{target}']").first.click()
-        page.wait_for_function(f"{SHOWN} === '{target}'")
-        shown().locator(".jp-RenderedMarkdown h1").first.wait_for()
-        return target
-
+    root = shutil.copytree(ROOT / "chapters", tmp_path / "chapters")
     with serving_lab(tmp_path, ["jupyter", "lab", "chapters"], {}) as lab:
         page.goto(f"{lab['url']}lab?token={lab['token']}")
         page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
-        for chapter in (f"{name}.ipynb" for name in CHAPTERS):
-            outward = {link for link in links(ROOT / "chapters" / chapter) if "/" in link}
-            assert outward
-            for link in sorted(outward):
-                show(chapter)
-                opened = follow(chapter, link)
-                if opened == "book/ledger.md":
-                    expect(shown()).to_contain_text("HOLDS A 56-layer plain network")
-                if opened.endswith(".ipynb"):
-                    follow(opened, f"../../{chapter}")
+        for name in CHAPTERS:
+            follow_to_the_back_matter(page, root, f"{name}.ipynb")
+        follow(page, "book/instructors.md", "solutions/index.md")
+        follow(page, "book/solutions/index.md", "solutions-00-tour.ipynb")
+        page.goto("about:blank")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the environment's stand-in is a shell script")
+def test_the_launcher_opens_the_tour_and_its_links_work(page, tmp_path):
+    for name in ("skipnb", "chapters", "book"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("run.py", "pyproject.toml", "constraints.txt", "_toc.yml"):
+        shutil.copy(ROOT / name, tmp_path)
+    launcher = runpy.run_path(str(tmp_path / "run.py"))
+    launcher["BIN"].mkdir(parents=True)
+    launcher["PYTHON"].write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    launcher["PYTHON"].chmod(0o755)
+    launcher["STAMP"].write_bytes(launcher["fingerprint"]())  # so that it installs nothing
+
+    with serving_lab(tmp_path, ["run", "lab"], {}) as lab:
+        assert lab["root_dir"] == str(tmp_path)
+        page.goto(f"{lab['url']}?token={lab['token']}")
+        page.get_by_role("heading", name="0. A tour").wait_for()
+        follow_to_the_back_matter(page, tmp_path, "chapters/00-tour.ipynb")
+        follow(page, "book/welcome.md", "../chapters/00-tour.ipynb")
         page.goto("about:blank")

@@ -87,7 +87,7 @@ def test_every_link_and_anchor_leads_somewhere(site):
 
 def test_the_tour_shows_the_state_that_its_controls_name(page, site):
     page.goto((site / "chapters" / "00-tour.html").as_uri())
-    page.get_by_label("Depth").fill("2")
+    page.get_by_label("Depth", exact=True).fill("2")
     page.get_by_label("Gate bias").fill("5")
     assert (
         page.locator(".skipnb-text")
@@ -97,7 +97,7 @@ def test_the_tour_shows_the_state_that_its_controls_name(page, site):
     )
     page.get_by_role("radio", name="scaled").click()
     assert page.get_by_label("Gate bias").is_disabled()
-    assert "× 0.5" in page.locator(".skipnb-svg svg").text_content()
+    assert "× 0.5" in page.locator(".skipnb-svg svg").first.text_content()
 
 
 def test_every_page_loads_cleanly_and_fits_a_phone(page, site):

@@ -9,7 +9,7 @@ import torch
 
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import results_folder
-from skipnb.progress import progress_bar
+from skipnb.progress import in_notebook, progress_bar, show_in_notebook
 from skipnb.training.config import Config
 from skipnb.training.fast.devices import PRECISIONS, cores, pick_device
 from skipnb.training.own.checks import check
@@ -17,7 +17,7 @@ from skipnb.training.own.options import to_json
 from skipnb.training.records import Records
 from skipnb.training.storage.naming import depth_of
 from skipnb.training.sweeps import streams
-from skipnb.training.sweeps.jobs import count_epochs, plan_jobs
+from skipnb.training.sweeps.jobs import Job, count_epochs, plan_jobs
 from skipnb.training.sweeps.store import Store
 from skipnb.training.sweeps.streams import Order
 from skipnb.training.sweeps.workers import run_in_workers
@@ -44,7 +44,7 @@ def sweep(
         jobs: The number of processes. By default, one a core, or one a GPU.
         scheduler: The address of a Dask scheduler, whose workers then train.
         precision: "mixed" trains in 16 bits where the device has them natively.
-        progress: Whether to show a bar.
+        progress: Whether to show a bar, and in a notebook to say which runs were stored.
     """
     configs = list(configs)
     require_choice("precision", precision, PRECISIONS)
@@ -56,6 +56,8 @@ def sweep(
     devices = [] if scheduler else worker_devices(device, jobs)
     missing = {config for config in configs if not out.find(config)}  # names a damaged record now
     pending = [job for job in plan_jobs(configs, precision) if missing & {*job.configs}]
+    if progress and in_notebook():
+        _say_what_is_stored(configs, pending, out)
     if pending and scheduler:
         from skipnb.training.sweeps.cluster import run_on_cluster
 
@@ -71,6 +73,16 @@ def sweep(
             pending.sort(key=lambda job: -depth_of(job.configs[0]))
         run_here([Order(job, out) for job in pending], devices, progress=progress)
     return Records(out[config] for config in configs)
+
+
+def _say_what_is_stored(configs: list[Config], pending: list[Job], store: Store) -> None:
+    """Else a cell that is run again seems to have trained again."""
+    total = len(set(configs))
+    if stored := total - sum(len(job.configs) for job in pending if not job.donors(store)):
+        show_in_notebook(
+            f"Stored earlier, and not trained again: {stored} of {total} run{'s' * (total > 1)}, "
+            f'from {store.root}.\nTo train afresh, add out="a-new-folder" to the call.'
+        )
 
 
 def run_here(

@@ -21,13 +21,38 @@ function nameControls(figure) {
   }
 }
 
+// A busy kernel hears of a control only when its cells are done. It takes messages in order, so once
+// it has answered one that was sent after the control's own, the panels agree with the controls.
+async function showWaiting(model, el, host) {
+  const sign = element("div", "skipnb-sign", el);
+  sign.role = "status";
+  function update() {
+    const waiting = model.get("asked") > model.get("answered");
+    el.classList.toggle("skipnb-waiting", waiting);
+    const gone = el.closest(".jupyter-widgets-disconnected");
+    sign.textContent = !waiting ? "" : gone ? "The kernel has stopped. Run the cells again." : "Waiting for the kernel…";
+  }
+  function ask() {
+    model.set("asked", model.get("asked") + 1);
+    model.save_changes();
+  }
+  const soon = () => setTimeout(ask);
+  model.on("change:asked", update);
+  model.on("change:answered", update);
+  for (const reference of model.get("controls")) (await host.getModel(reference)).on("change:index", soon);
+  return (event) => event.target.closest("button.widget-button") && soon();
+}
+
 export default {
   async render({ model, el, host }) {
     globalThis.skipnbPlotly ??= loadPlotly(host, model.get("plotly"));
+    const pressed = await showWaiting(model, el, host);
     const show = panelGrid(await globalThis.skipnbPlotly, el);
     element("div", "skipnb-caption", el, model.get("caption"));
-    const name = () => el.closest(".skipnb-figure") && nameControls(el.closest(".skipnb-figure"));
-    new ResizeObserver(name).observe(el); // first called once the widget is on the page
+    const figure = () => el.closest(".skipnb-figure");
+    const name = () => figure() && nameControls(figure());
+    // First called once the widget is on the page.
+    new ResizeObserver(() => (name(), figure()?.addEventListener("click", pressed))).observe(el);
     model.on("change:panels", () => (show(model.get("panels")), name()));
     show(model.get("panels"));
   },

@@ -20,7 +20,7 @@ function pageTheme(node) {
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 10, r: 12, t: 8, b: 10 },
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0 },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0, maxheight: 2000 },
       showlegend: true,
       dragmode: false, // a drag scrolls the page, which matters on a phone
       xaxis: axis,
@@ -37,7 +37,10 @@ function panelGrid(Plotly, parent) {
   function drawPlot(node, { title, plot: { data, layout } }) {
     const axes = ["yaxis", "xaxis"].map((axis) => layout[axis]?.title?.text).filter(Boolean);
     node.ariaLabel = [title, axes.join(" against ")].filter(Boolean).join(": ") || "Plot";
-    const legendRows = Math.ceil(data.filter((trace) => trace.showlegend).length / 2);
+    // plotly's legend has columns as wide as its longest name, and would scroll if it lacked room.
+    const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name ?? "");
+    const column = 45 + 6 * Math.max(0, ...names.map((name) => name.length));
+    const legendRows = Math.ceil(names.length / (2 * column < node.clientWidth - 70 ? 2 : 1));
     const height = layout.height ?? 260 + 20 * Math.max(legendRows, 1);
     const sized = { ...layout, template: pageTheme(node), width: node.clientWidth, height };
     Plotly.react(node, data, sized, { displayModeBar: false, typesetMath: false });
