@@ -50,6 +50,8 @@ class Tiles:
         centre = (torch.rand(count, 2, generator=generator) * self.sizes[image]).floor()
         flips = torch.randint(2, (count, 3), generator=generator) * self.recipe.augment
         coarse = torch.randn(count, 18, generator=generator) * self.recipe.elastic
+        if self.recipe.resample:  # the same displacement at all nine points
+            coarse += (torch.rand(count, 2, generator=generator) - 0.5).repeat_interleave(9, 1)
         choices = torch.cat([image[:, None], centre - self.side // 2, flips, coarse], 1)
         return choices.view(-1, batch_size, choices.shape[1])
 
@@ -67,7 +69,7 @@ class Tiles:
             rows, columns = at.long().unbind(1)
             return start + mirrored(rows + down, height) * width + mirrored(columns + right, width)
 
-        if self.recipe.elastic:
+        if self.recipe.elastic or self.recipe.resample:
             grid = grid + displacement(coarse.view(-1, 2, 3, 3), self.side)
             low = grid.floor()
             down, right = (grid - low)[..., None].unbind(1)

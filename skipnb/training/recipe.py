@@ -37,6 +37,8 @@ class Recipe:
         imitate: Learn the "hints" or "logits" of the configuration's teacher.
         tile: For masks: the side of the scored square, rounded up to one that the network gives.
         elastic: For masks: the standard deviation, in pixels, of a 3×3 grid of displacements.
+        resample: For masks: move each tile by a random fraction of a pixel. That blurs it as
+            `elastic` does, without deforming it.
         border_weight: For masks: w₀ of the U-Net's weight map.
         balance: For masks: whether the weight map evens out the classes.
     """
@@ -63,6 +65,7 @@ class Recipe:
     elastic: float = 0.0
     border_weight: float = 0.0
     balance: bool = False
+    resample: bool = False
 
     def __post_init__(self) -> None:
         if (self.epochs is None) == (self.steps is None):

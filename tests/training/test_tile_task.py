@@ -47,6 +47,16 @@ def test_deformed_tiles_are_those_of_grid_sample():
     assert (y[:, :1] != sampled(data.masks[0].float(), "nearest")).float().mean() < 1e-3
 
 
+def test_resampling_moves_a_whole_tile_by_under_half_a_pixel_and_leaves_its_mask():
+    ramp = torch.arange(400.0).expand(1, 30, 400)
+    data = Segmentation([ramp], [torch.randint(2, (30, 400))], [""])
+    (choices, x, y), (_, moved, moved_y) = batch(data), batch(data, resample=True)
+    inside = (choices[:, 2] > 0) & (choices[:, 2] < 387)
+    shifts = ((moved - x) * ramp.std(correction=0))[inside].flatten(1)
+    assert shifts.std(1).max() < 1e-3 and 0.4 < shifts.abs().max() < 0.501
+    assert torch.equal(y, moved_y)
+
+
 def test_fit_learns_from_images_of_mixed_odd_sizes():
     model = models.unet(width=4, levels=1, padding="same", batch_norm=True, dropout=0)
     recipe = Recipe(epochs=1, batch_size=16, tile=9, schedule="one-cycle", border_weight=2)
