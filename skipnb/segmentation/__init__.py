@@ -8,5 +8,14 @@ from skipnb.segmentation.deformation import displacement
 from skipnb.segmentation.folders import write_masks
 from skipnb.segmentation.scores import mask_scores
 from skipnb.segmentation.tiles import predict, standardised
+from skipnb.segmentation.warping import warping_error
 
-__all__ = ["displacement", "mask_scores", "predict", "standardised", "weight_map", "write_masks"]
+__all__ = [
+    "displacement",
+    "mask_scores",
+    "predict",
+    "standardised",
+    "warping_error",
+    "weight_map",
+    "write_masks",
+]

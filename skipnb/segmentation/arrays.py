@@ -19,6 +19,13 @@ def as_array(name: str, value: Array, axes: tuple[str | int, ...] | None = None)
     return np.asarray(value)
 
 
+def as_masks(predicted: Array, true: Array) -> tuple[np.ndarray, np.ndarray]:
+    guess, truth = as_array("predicted", predicted), as_array("true", true)
+    if guess.shape != truth.shape or guess.ndim != 2:
+        raise OptionError(f"Give two masks of height × width, not {guess.shape} and {truth.shape}.")
+    return guess, truth
+
+
 def as_floats(name: str, value: Array, axes: tuple[str | int, ...]) -> Tensor:
     """The argument `name` as a floating-point tensor, since unsigned differences wrap round."""
     _require(name, value, axes)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skipnb.errors import OptionError
-from skipnb.segmentation.arrays import Array, as_array
+from skipnb.segmentation.arrays import Array, as_masks
 
 
 def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
@@ -17,14 +16,12 @@ def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
 
     Returns:
         A dictionary of "iou", "background_iou", "pixel_error", "rand_error", "objects",
-        "true_objects" and "merged", which the manual's page on segmenting defines. All are finite,
-        also for empty masks.
+        "true_objects", "merged" and "split", which the manual's page on segmenting defines. All are
+        finite, also for empty masks.
     """
     from scipy.ndimage import label
 
-    guess, truth = as_array("predicted", predicted), as_array("true", true)
-    if guess.shape != truth.shape or guess.ndim != 2:
-        raise OptionError(f"Give two masks of height × width, not {guess.shape} and {truth.shape}.")
+    guess, truth = as_masks(predicted, true)
     (found, found_count), (objects, count) = label(guess > 0), label(truth > 0)
     classes = np.union1d(guess[guess > 0], truth[truth > 0])
     return {
@@ -34,7 +31,8 @@ def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
         "rand_error": _rand_error(found, objects),
         "objects": found_count,
         "true_objects": count,
-        "merged": _merged(found, objects),
+        "merged": int(_sharers(objects, found).sum()),
+        "split": len(_sharers(found, objects)),
     }
 
 
@@ -51,11 +49,11 @@ def _rand_error(found: np.ndarray, objects: np.ndarray) -> float:
     return float(error) if np.isfinite(error) else float(((found > 0) != (objects > 0)).any())
 
 
-def _merged(found: np.ndarray, objects: np.ndarray) -> int:
-    """The true objects that lie mostly in the same predicted object as another one does."""
+def _sharers(objects: np.ndarray, homes: np.ndarray) -> np.ndarray:
+    """How many `objects` lie mostly in each of the `homes` that holds more than one."""
     from skimage.metrics import contingency_table
 
-    overlaps: Any = contingency_table(objects, found, sparse_type="array").tocsr()[1:]
-    homes = np.ravel(overlaps.argmax(axis=1)) if objects.any() else np.zeros(0, int)
-    tenants = np.bincount(homes)[1:]
-    return int(tenants[tenants > 1].sum())
+    overlaps: Any = contingency_table(objects, homes, sparse_type="array").tocsr()[1:]
+    chosen = np.ravel(overlaps.argmax(axis=1)) if objects.any() else np.zeros(0, int)
+    counts = np.bincount(chosen)[1:]
+    return counts[counts > 1]

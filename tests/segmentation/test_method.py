@@ -83,8 +83,16 @@ def test_scores_of_a_merger_worked_by_hand():
             "objects": 2,
             "true_objects": 4,
             "merged": 2,
+            "split": 0,
         }
     )
+
+
+def test_an_object_in_three_pieces_is_one_split_and_a_speck_beside_it_is_none():
+    true = torch.tensor([[1, 1, 1, 1, 1, 0, 1, 1, 0, 0, 0, 0]])
+    guess = torch.tensor([[1, 0, 1, 0, 1, 0, 1, 1, 0, 1, 0, 1]])
+    scores = mask_scores(guess, true)
+    assert (scores["split"], scores["merged"], scores["objects"]) == (1, 0, 6)
 
 
 def test_empty_full_and_one_pixel_masks_give_finite_scores():

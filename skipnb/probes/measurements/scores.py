@@ -29,7 +29,10 @@ def masks(model: Segmenter, images: list[Tensor], truths: list[Tensor]) -> dict[
     for name, rotations in (("single", False), ("rotated", True)):
         answers = (segmentation.predict(model, i, tile=512, rotations=rotations) for i in images)
         guesses = (probabilities.max(0).indices for probabilities in answers)
-        scores = list(map(segmentation.mask_scores, guesses, truths))
+        scores = [
+            segmentation.mask_scores(*pair) | {"warping_error": segmentation.warping_error(*pair)}
+            for pair in zip(guesses, truths, strict=True)
+        ]
         measured[name] = {key: fmean(score[key] for score in scores) for key in scores[0]}
     return measured
 
