@@ -1,197 +1,209 @@
 """Chapter 6: what a U-Net's skips carry, and what the rest of its method adds."""
 
-from dataclasses import replace
-from itertools import product
+from statistics import fmean
 from typing import Any
 
-from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, one
+from skipnb.experiments import unet_studies as studies
+from skipnb.experiments.claims import Claim, Precondition, Quantity, one
 from skipnb.experiments.experiment import Experiment
-from skipnb.training import Config, Recipe, Records
+from skipnb.experiments.unet_small import ARMS, AUGMENTATION, MEMBRANES, NUCLEI
+from skipnb.experiments.unet_studies import AUGMENTATIONS, KEPT
+from skipnb.training import Record, Records
 
-CHAPTER = "06-unet"
-SMALL_UNET = {"width": 8, "levels": 3, "padding": "same", "batch_norm": True, "dropout": 0}
-ARMS: dict[str, dict[str, Any]] = {
-    "all skips": {"cut": (), "merge": "concat"},
-    "no skips": {"cut": (0, 1, 2), "merge": "concat"},
-    "top cut": {"cut": (0,), "merge": "concat"},
-    "middle cut": {"cut": (1,), "merge": "concat"},
-    "lowest cut": {"cut": (2,), "merge": "concat"},
-    "added": {"cut": (), "merge": "add"},
-    "sliding window": {"model": "window_classifier"},
-}
-RECIPE = Recipe(
-    epochs=4, batch_size=8, lr=0.3, weight_decay=1e-4, schedule="one-cycle", augment=True, elastic=3
-)
-# Ronneberger et al. (2015) give neither a learning rate nor a length, so those two are ours.
-PAPER_RECIPE = Recipe(
-    epochs=20,
-    batch_size=1,
-    lr=0.001,
-    momentum=0.99,
-    augment=True,
-    tile=388,
-    elastic=10,
-    border_weight=10,
-    balance=True,
-)
+EXPERIMENTS = (MEMBRANES, NUCLEI, AUGMENTATION, *studies.STUDIES)
+_MEMBRANE_IOU = "background_iou"
 
 
-def _run(data: Data | str, arm: str, seed: int = 0, **recipe: Any) -> Config:
-    model = ARMS[arm].get("model", "unet")
-    options = SMALL_UNET | ARMS[arm] if model == "unet" else {}
-    data = Data(data) if isinstance(data, str) else data
-    return Config(model, options, data, replace(RECIPE, **recipe), seed=seed, measure=("masks",))
+def score_of(run: Record, name: str, view: str = "single") -> float:
+    """A score of the held-out masks. Mergers and splits are shares of the true objects."""
+    scores = run.measured["masks"][view]
+    return scores[name] / (scores["true_objects"] if name in ("merged", "split") else 1)
 
 
-def _live(arm: str, **recipe: Any) -> Config:
-    return replace(_run("nuclei-sample", arm, epochs=1, tile=48, **recipe), keep_weights=True)
+def _score(name: str, view: str = "single", **arm: Any) -> Quantity:
+    return lambda runs: score_of(one(runs, **arm), name, view)
 
 
-def _membranes(scale: str) -> list[Config]:
-    if scale == "live":
-        return [_live("all skips"), _live("no skips")]
-    if scale == "laptop":
-        return [_run("isbi2012", arm, seed) for arm, seed in product(ARMS, range(3))]
-    cuts = ((), (0, 1, 2, 3), (0,), (1,), (2,), (3,))
-    arms: list[dict[str, Any]] = [{"cut": cut} for cut in cuts]
-    arms.append({"merge": "add"})
-    return [
-        Config("unet", options, Data("isbi2012"), PAPER_RECIPE, seed=seed, measure=("masks",))
-        for options, seed in product(arms, range(3))
-    ]
+def _mean(runs: Records, name: str, **arm: Any) -> float:
+    return fmean([score_of(run, name) for run in runs.where(**arm) if not run.diverged] or [0])
 
 
-def _nuclei(scale: str) -> list[Config]:
-    if scale == "live":
-        return [_live("all skips"), _live("all skips", border_weight=10)]
-    runs = [_run("dsb2018", arm, seed) for arm, seed in product(ARMS, range(3))]
-    runs += [_run("dsb2018", "all skips", seed, border_weight=10) for seed in range(3)]
-    return [replace(run, keep_weights=run.seed == 0) for run in runs]
+def _trained(name: str, iou: str, **arm: Any) -> Precondition:
+    return Precondition(
+        f"{name} trained: its IoU is above 50%", lambda runs: _mean(runs, iou, **arm) > 0.5
+    )
 
 
-def _augmentation(scale: str) -> list[Config]:
-    arms: list[dict[str, Any]] = [{"augment": False, "elastic": 0}, {"elastic": 0}, {}]
-    if scale == "live":
-        return [_live("all skips", **arm) for arm in arms]
-    one_section = Data("isbi2012", train=1)
-    return [_run(one_section, "all skips", seed, **arm) for arm, seed in product(arms, range(3))]
+def _skips_matter(iou: str) -> Precondition:
+    def met(runs: Records) -> bool:
+        return _mean(runs, iou, cut=()) - _mean(runs, iou, cut=KEPT["no skips"]) > 0.01
+
+    return Precondition("the three skips together gain more than a point of IoU", met)
 
 
-MEMBRANES = Experiment(
-    name="unet-skips",
-    chapter=CHAPTER,
-    question="Which of a U-Net's skips does it need, to find membranes?",
-    grid=_membranes,
-    cost={"live": "10 s", "laptop": "7 min", "paper": "hours"},
-    arms=("model", "cut", "merge"),
-)
-NUCLEI = Experiment(
-    name="unet-nuclei",
-    chapter=CHAPTER,
-    question="Which skips does it need for nuclei, and do border weights keep them apart?",
-    grid=_nuclei,
-    cost={"live": "10 s", "laptop": "8 min"},
-    arms=("model", "cut", "merge", "border_weight"),
-)
-AUGMENTATION = Experiment(
-    name="unet-augmentation",
-    chapter=CHAPTER,
-    question="With one labelled image, what do rotations and elastic deformation add?",
-    grid=_augmentation,
-    cost={"live": "15 s", "laptop": "2 min"},
-    arms=("augment", "elastic"),
-)
-EXPERIMENTS = (MEMBRANES, NUCLEI, AUGMENTATION)
+def _overfits(arm: str) -> Precondition:
+    def met(runs: Records) -> bool:
+        baseline = runs.where(**AUGMENTATIONS[arm])
+        return baseline.final("test_error").mean() > 1.25 * baseline.final("train_error").mean()
+
+    return Precondition(
+        "the baseline overfits: its held-out pixel error is over 1.25 times its training error", met
+    )
 
 
-def _score(name: str, view: str = "single", **settings: Any) -> Quantity:
-    def score(runs: Records) -> float:
-        arm = dict(settings)
-        if arm.get("cut") == ARMS["no skips"]["cut"]:  # the paper's network has a fourth level
-            arm["cut"] = tuple(range(runs.where(model="unet")[0].config.setting("levels")))
-        scores = one(runs, **arm).measured["masks"][view]
-        return scores[name] / scores["true_objects"] if name == "merged" else scores[name]
+def _kept(experiment: Experiment, score: str, larger: str, smaller: str) -> dict[str, Any]:
+    """Two arms that differ in their skips. The paper compares none."""
+    return {
+        "experiment": experiment,
+        "kind": "question",
+        "paper": _NO_ABLATION,
+        "larger": (larger, _score(score, cut=KEPT[larger])),
+        "smaller": (smaller, _score(score, cut=KEPT[smaller])),
+    }
 
-    return score
+
+def _weighted(score: str, larger: int, smaller: int) -> dict[str, Any]:
+    return {
+        "experiment": studies.BORDER_WEIGHTS,
+        "kind": "question",
+        "paper": "Not tested: Ronneberger et al. 2015 always use them (w₀ = 10, σ ≈ 5).",
+        "larger": (f"w₀ = {larger}", _score(score, border_weight=larger)),
+        "smaller": (f"w₀ = {smaller}", _score(score, border_weight=smaller)),
+    }
 
 
-def _duel(experiment: Experiment, score: str, larger: str, smaller: str) -> dict[str, Any]:
-    sides = {"larger": larger, "smaller": smaller}
-    unweighted: dict[str, Any] = {"border_weight": 0} if experiment is NUCLEI else {}
-    scores = {side: (arm, _score(score, **ARMS[arm], **unweighted)) for side, arm in sides.items()}
-    return {"experiment": experiment, **scores}
+def _augmented(baseline: str) -> dict[str, Any]:
+    return {
+        "experiment": studies.DEFORMATION,
+        "kind": "question",
+        "paper": "Not tested: Ronneberger et al. 2015 call deformation key, and give no run "
+        "without it.",
+        "larger": ("deformed", _score(_MEMBRANE_IOU, **AUGMENTATIONS["deformed"])),
+        "smaller": (baseline, _score(_MEMBRANE_IOU, **AUGMENTATIONS[baseline])),
+        "precondition": _overfits(baseline),
+    }
 
 
 _NO_ABLATION = "Not tested: Ronneberger et al. 2015 train no network with other skips."
-_WHOLE = ARMS["all skips"]
+_ON_MEMBRANES, _ON_NUCLEI = studies.KEPT_ON_MEMBRANES, studies.KEPT_ON_NUCLEI
+_BARE_TRAINED = _trained("the network without skips", _MEMBRANE_IOU, cut=KEPT["no skips"])
+_UNWEIGHTED_TRAINED = _trained("the network without them", "iou", border_weight=0)
 CLAIMS = (
     Claim(
         id="skips-find-membranes",
-        kind="question",
         statement="At matched size, skips raise a U-Net's IoU on membranes.",
-        paper=_NO_ABLATION,
-        **_duel(MEMBRANES, "background_iou", "all skips", "no skips"),
+        smallest=1.0,
+        precondition=_BARE_TRAINED,
+        **_kept(_ON_MEMBRANES, _MEMBRANE_IOU, "all skips", "no skips"),
+    ),
+    Claim(
+        id="skips-lower-rand-error",
+        statement="On membranes, skips lower the Rand error.",
+        unit="ratio",
+        smallest=1.1,
+        precondition=_BARE_TRAINED,
+        **_kept(_ON_MEMBRANES, "rand_error", "no skips", "all skips"),
+    ),
+    Claim(
+        id="skips-lower-warping-error",
+        statement="On membranes, skips lower the warping error.",
+        unit="ratio",
+        smallest=1.1,
+        precondition=_BARE_TRAINED,
+        **_kept(_ON_MEMBRANES, "warping_error", "no skips", "all skips"),
+    ),
+    Claim(
+        id="top-skip-beats-lowest",
+        statement="On membranes, the full-resolution skip alone gives a higher IoU than the lowest "
+        "skip alone.",
+        smallest=1.0,
+        precondition=_skips_matter(_MEMBRANE_IOU),
+        **_kept(_ON_MEMBRANES, _MEMBRANE_IOU, "top only", "lowest only"),
+    ),
+    Claim(
+        id="three-skips-beat-one",
+        statement="On membranes, all three skips give a higher IoU than the full-resolution skip "
+        "alone.",
+        smallest=1.0,
+        precondition=_skips_matter(_MEMBRANE_IOU),
+        **_kept(_ON_MEMBRANES, _MEMBRANE_IOU, "all skips", "top only"),
     ),
     Claim(
         id="skips-find-nuclei",
-        kind="question",
         statement="At matched size, skips raise a U-Net's IoU on nuclei.",
-        paper=_NO_ABLATION,
-        **_duel(NUCLEI, "iou", "all skips", "no skips"),
+        smallest=1.0,
+        precondition=_trained("the network without skips", "iou", cut=KEPT["no skips"]),
+        **_kept(_ON_NUCLEI, "iou", "all skips", "no skips"),
     ),
     Claim(
         id="top-skip-matters-most",
-        kind="question",
-        statement="On nuclei, cutting the full-resolution skip costs more IoU than cutting the "
-        "lowest one.",
-        paper=_NO_ABLATION,
-        **_duel(NUCLEI, "iou", "lowest cut", "top cut"),
+        statement="On nuclei, the full-resolution skip alone gives a higher IoU than the lowest "
+        "skip alone.",
+        smallest=1.0,
+        precondition=_skips_matter("iou"),
+        **_kept(_ON_NUCLEI, "iou", "top only", "lowest only"),
     ),
     Claim(
-        id="adding-skips-suffices",
+        id="concatenating-beats-adding",
         kind="question",
-        statement="On membranes, adding the skips costs less than one point of IoU against "
-        "concatenating them.",
+        experiment=studies.MERGES,
+        statement="At matched size, concatenating the skips gives a higher IoU on membranes than "
+        "adding them.",
         paper=_NO_ABLATION,
-        margin=-1,
-        **_duel(MEMBRANES, "background_iou", "added", "all skips"),
-    ),
-    Claim(
-        id="unet-beats-window",
-        statement="On membranes, a U-Net has a lower pixel error than a sliding-window classifier.",
-        paper="Ronneberger et al. 2015, Table 1: 6.11% against 6.13% (the challenge's test set and "
-        "its own pixel error; seven rotations averaged).",
-        scales=("laptop",),
-        **_duel(MEMBRANES, "pixel_error", "sliding window", "all skips"),
+        larger=("concatenated", _score(_MEMBRANE_IOU, merge="concat")),
+        smaller=("added", _score(_MEMBRANE_IOU, merge="add")),
+        smallest=1.0,
+        precondition=_trained("the network that adds", _MEMBRANE_IOU, merge="add"),
     ),
     Claim(
         id="rotations-help",
         kind="question",
-        experiment=MEMBRANES,
+        experiment=_ON_MEMBRANES,
         statement="Averaging over four rotations raises the IoU on membranes.",
         paper="Not tested: Ronneberger et al. 2015 report only the average over seven rotations.",
-        larger=("four rotations", _score("background_iou", "rotated", **_WHOLE)),
-        smaller=("one view", _score("background_iou", **_WHOLE)),
+        larger=("four rotations", _score(_MEMBRANE_IOU, "rotated", cut=())),
+        smaller=("one view", _score(_MEMBRANE_IOU, cut=())),
+        smallest=1.0,
+        precondition=_trained("the U-Net", _MEMBRANE_IOU, cut=()),
     ),
     Claim(
         id="border-weights-separate",
-        kind="question",
-        experiment=NUCLEI,
         statement="The border weights lower the share of nuclei that are merged with a neighbour.",
-        paper="Not tested: Ronneberger et al. 2015 always use them (w₀ = 10, σ ≈ 5).",
-        larger=("without", _score("merged", border_weight=0, **_WHOLE)),
-        smaller=("with", _score("merged", border_weight=10)),
+        smallest=2.0,
+        precondition=Precondition(
+            "without them, more than 5% of the nuclei are merged",
+            lambda runs: _mean(runs, "merged", border_weight=0) > 0.05,
+        ),
+        **_weighted("merged", 0, 10),
+    ),
+    Claim(
+        id="border-weights-cost-iou",
+        statement="The border weights lower the IoU on nuclei.",
+        smallest=1.0,
+        precondition=_UNWEIGHTED_TRAINED,
+        **_weighted("iou", 0, 10),
+    ),
+    Claim(
+        id="border-weights-split",
+        statement="The border weights raise the share of nuclei that are split into pieces.",
+        smallest=2.0,
+        precondition=_UNWEIGHTED_TRAINED,
+        **_weighted("split", 10, 0),
+    ),
+    Claim(
+        id="augmentation-helps-unet",
+        statement="With one labelled section, turning, mirroring and deforming the tiles raises "
+        "the IoU on membranes.",
+        smallest=1.0,
+        **_augmented("none"),
     ),
     Claim(
         id="elastic-deformation-helps",
-        kind="question",
-        experiment=AUGMENTATION,
         statement="With one labelled section, elastic deformation raises the IoU on membranes "
-        "above what rotations and mirroring give.",
-        paper="Not tested: Ronneberger et al. 2015 call it key, and give no run without it.",
-        larger=("deformed too", _score("background_iou", elastic=RECIPE.elastic)),
-        smaller=("turned only", _score("background_iou", augment=True, elastic=0)),
-        note="So small and brief a run hardly overfits, which leaves augmentation little to cure",
+        "above what turning, mirroring and resampling give.",
+        smallest=1.0,
+        **_augmented("turned"),
     ),
 )
+
+__all__ = ["ARMS", "CLAIMS", "EXPERIMENTS"]
