@@ -4,17 +4,18 @@ import io
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 
 from skipnb.datasets.pictures import pictures_in, read_pixels
 from skipnb.errors import SkipnbError
 from skipnb.files import write_atomically
-from skipnb.models.segmenter import Segmenter
 from skipnb.progress import progress_bar
+from skipnb.segmentation.own import as_segmenter
 from skipnb.segmentation.tiles import TILE, answers
 
 
 def write_masks(
-    model: Segmenter,
+    model: nn.Module,
     images_dir: Path | str,
     out_dir: Path | str,
     *,
@@ -28,7 +29,7 @@ def write_masks(
     Memory holds one file's stored pixels, a byte a pixel for the mask, and one tile's activations.
 
     Args:
-        model: A network from `models.unet` or `models.window_classifier`.
+        model: As for `predict`.
         images_dir: The folder of pictures.
         out_dir: Another folder, for the masks.
         tile: As for `predict`.
@@ -49,7 +50,7 @@ def write_masks(
         raise SkipnbError(f"{taken} exists. Choose a new folder, or give overwrite=True.")
     with progress_bar("masks", len(targets), show=progress, unit="image") as bar:
         for path, target in zip(pictures.values(), targets, strict=True):
-            pixels = _fitted(path, model.in_channels)
+            pixels = _fitted(path, as_segmenter(model).in_channels)
             mask = np.empty(pixels.shape[1:], np.uint8)
             for place, part in answers(model, pixels, tile, rotations):
                 if not part.isfinite().all():

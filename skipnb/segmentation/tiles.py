@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from skipnb.errors import OptionError, require_counts
-from skipnb.models.segmenter import Segmenter
 from skipnb.segmentation.arrays import IMAGE, Array, as_array, as_floats
 from skipnb.segmentation.deformation import mirrored
+from skipnb.segmentation.own import as_segmenter
 
 TILE = 256
 
@@ -29,11 +29,13 @@ def standardised(image: Array) -> Tensor:
     return (as_floats("image", image, IMAGE).float() - mean) / spread
 
 
-def predict(model: Segmenter, image: Array, *, tile: int = TILE, rotations: bool = False) -> Tensor:
+def predict(model: nn.Module, image: Array, *, tile: int = TILE, rotations: bool = False) -> Tensor:
     """Segment an image of any size, by overlapping tiles (Ronneberger et al., 2015, figure 2).
 
     Args:
-        model: A network from `models.unet` or `models.window_classifier`.
+        model: A network from `models.unet` or `models.window_classifier`, or one of yours from
+            (N, C, H, W) to (N, classes, H, W). Yours gets sides that are multiples of 16, and
+            must look no further than 96 pixels, or the tiles will show seams.
         image: Pixels on any scale, (C, H, W).
         tile: The side of the part that is predicted at once. It bounds the memory, and does not
             change the result.
@@ -51,12 +53,11 @@ def predict(model: Segmenter, image: Array, *, tile: int = TILE, rotations: bool
 
 
 def answers(
-    model: Segmenter, pixels: np.ndarray, tile: int, rotations: bool
+    network: nn.Module, pixels: np.ndarray, tile: int, rotations: bool
 ) -> Iterator[tuple[tuple[slice, slice], Tensor]]:
     """Each tile's place in the image, and its class probabilities."""
     require_counts(tile=tile)
-    if not isinstance(model, Segmenter):
-        raise OptionError("Tiling needs a network from models.unet or models.window_classifier.")
+    model = as_segmenter(network)
     if pixels.ndim != 3 or len(pixels) != model.in_channels or not pixels.size:
         raise OptionError(
             f"This network takes images of {model.in_channels} × height × width, "

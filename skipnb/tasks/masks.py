@@ -11,6 +11,7 @@ from skipnb.errors import OptionError
 from skipnb.models.segmenter import Segmenter
 from skipnb.segmentation import displacement, predict, standardised, weight_map
 from skipnb.segmentation.deformation import mirrored
+from skipnb.segmentation.own import as_segmenter
 from skipnb.tasks.task import Settings
 
 
@@ -23,7 +24,7 @@ class Tiles:
     def __init__(
         self, data: Splits, model: nn.Module, recipe: Settings, device: torch.device
     ) -> None:
-        self.model, self.recipe, train = _checked(model, data), recipe, data.train
+        self.model, self.recipe, train = as_segmenter(model), recipe, data.train
         self.splits = {name: (part.images, part.masks) for name, part in vars(data).items()}
         self.margin = 0 if self.model.padded else self.model.context
         self.side = self.model.output_side(recipe.tile) + 2 * self.margin
@@ -39,7 +40,7 @@ class Tiles:
 
     @classmethod
     def check(cls, data: Splits, model: nn.Module, recipe: Settings) -> tuple[list, list]:
-        _checked(model, data)
+        _check_channels(as_segmenter(model), data, recipe.tile)
         return [data.train.images[0][:, :8, :8]], [data.train.masks[0][:8, :8]]
 
     def plan(self, batch_size: int, generator: torch.Generator) -> Tensor:
@@ -104,13 +105,15 @@ class Tiles:
         return {"loss": loss / pixels, "error": wrong / pixels}
 
 
-def _checked(model: nn.Module, data: Splits) -> Segmenter:
-    if not isinstance(model, Segmenter):
-        raise OptionError("Masks need a network from models.unet or models.window_classifier.")
-    train, outputs = data.train, len(list(model.head.parameters())[-1])
-    if model.in_channels != train.channels or outputs < train.num_classes:
-        raise OptionError(
-            f"These images and masks need in_channels={train.channels} and "
-            f"num_classes={train.num_classes}, not {model.in_channels} and {outputs}."
-        )
-    return model
+def _check_channels(model: Segmenter, data: Splits, tile: int) -> None:
+    train = data.train
+    wanted = (
+        f"These images and masks need in_channels={train.channels} and "
+        f"num_classes={train.num_classes}"
+    )
+    if model.in_channels != train.channels:
+        raise OptionError(f"{wanted}, but the network takes {model.in_channels} channel(s).")
+    side = model.output_side(tile) + (0 if model.padded else 2 * model.context)
+    blank = next(model.parameters()).new_zeros(1, train.channels, side, side)
+    if (outputs := model(blank).shape[1]) < train.num_classes:
+        raise OptionError(f"{wanted}, but the network gives {outputs} class(es).")

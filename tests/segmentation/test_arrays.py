@@ -21,6 +21,7 @@ def precision(boxes, scores, truth):
 CALLS = {
     "predict": (lambda image: segmentation.predict(UNET, image), IMAGE),
     "standardised": (segmentation.standardised, IMAGE),
+    "warping_error": (segmentation.warping_error, MASK, np.roll(MASK, 1)),
     "mask_scores": (segmentation.mask_scores, MASK, np.roll(MASK, 1)),
     "weight_map": (segmentation.weight_map, MASK),
     "displacement": (lambda c: segmentation.displacement(c, 5), np.arange(18).reshape(1, 2, 3, 3)),

@@ -4,10 +4,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from helpers import CLOTHES, CPU, numbers, unet
+from torch import nn
 
 from skipnb import models
 from skipnb.datasets import Segmentation, Splits
-from skipnb.segmentation import displacement, standardised
+from skipnb.segmentation import displacement, predict, standardised
 from skipnb.tasks.masks import Tiles
 from skipnb.training import Recipe, Record, fit, train
 from skipnb.training.own.checks import check
@@ -64,6 +65,30 @@ def test_fit_learns_from_images_of_mixed_odd_sizes():
     assert curves["test_error"][-1] < 0.1
 
 
+def test_a_plain_module_is_trained_and_tiled_exactly():
+    model = nn.Sequential(nn.Conv2d(1, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Conv2d(4, 2, 1))
+    data = thresholded((33, 47), (21, 20), (40, 15))
+    curves = fit(model, data, Recipe(epochs=1, batch_size=16, tile=9), progress=False)
+    assert curves["test_error"][-1] < 0.1 and not model.training
+    mirrored = F.pad(standardised(data.images[0]), [1] * 4, "reflect")
+    whole = model(mirrored[None])[0, :, 1:-1, 1:-1].softmax(0)
+    torch.testing.assert_close(predict(model, data.images[0], tile=16), whole)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (nn.Conv2d(1, 2, 3), "Pad its convolutions"),
+        (nn.Conv2d(1, 1, 1), "gives 1 class"),
+        (nn.Conv2d(3, 2, 1), "takes 3 channel"),
+        (nn.Linear(4, 2), "with a Conv2d"),
+    ],
+)
+def test_a_plain_module_that_cannot_label_these_pixels_is_told_why(model, message):
+    with pytest.raises(ValueError, match=message):
+        fit(model, thresholded((20, 20), (20, 20)), Recipe(epochs=1), progress=False)
+
+
 def test_a_segmentation_record_repeats_and_reads_back(tmp_path):
     record = train(replace(unet(), measure=("masks",), keep_weights=True), progress=False)
     assert record.measured["masks"]["single"]["pixel_error"] == record.final["test_error"]
@@ -76,7 +101,7 @@ def test_a_segmentation_record_repeats_and_reads_back(tmp_path):
     ("change", "message"),
     [
         ({"options": {"in_channels": 3, "width": 1}}, "need in_channels=1"),
-        ({"model": "cifar_resnet", "options": {"depth": 8}}, "Masks need a network"),
+        ({"model": "cifar_resnet", "options": {"depth": 8, "in_channels": 1}}, "Masks need a"),
         ({"data": CLOTHES}, "has no masks"),
         ({"measure": ("flow",)}, "does not apply"),
     ],
