@@ -9,6 +9,7 @@ from skipnb.views.explorer import Explorer, figure
 from skipnb.views.networks import network_diagram
 from skipnb.views.pictures import predictions
 from skipnb.views.tables import ledger, table
+from skipnb.views.u_shape import u_diagram
 from skipnb.views.workbench import Workbench
 
 __all__ = [
@@ -27,4 +28,5 @@ __all__ = [
     "predictions",
     "table",
     "theme",
+    "u_diagram",
 ]
