@@ -12,14 +12,16 @@
 # **What must cross beside the bottleneck?**
 #
 # So far, every network has answered one question about a whole image. To *segment* an image is to
-# answer one about every pixel: is this part of a cell? That takes a wide view, to know what is there,
-# and a sharp one, to know just where it ends. Pooling buys the first by giving up the second.
-# Ronneberger, Fischer and Brox (2015) kept both, by running skip connections around the pooled part of
-# their network. (*Skip* is the usual word here; it is our shortcut.) Here is what happens without them.
+# answer one about every pixel: is this part of a cell? The picture of the answers is a *mask*.
+# A good mask takes a wide view, to know *what* is there, and a sharp one, to know *where* it ends.
+# Pooling buys the first by giving up the second. The U-Net (Ronneberger, Fischer and Brox, 2015) keeps both:
+# its shortcuts, here called *skips*, carry the fine detail around the pooled part of the network.
+#
+# By the end you will have written a U-Net, trained it on a real micrograph, and learned to score
+# its masks. First, see what the skips are for. Move the slider to make the objects smaller.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import tempfile
-import timeit
 from pathlib import Path
 
 import numpy as np
@@ -29,76 +31,238 @@ from scipy import ndimage
 from skipnb import datasets, experiments, models, probes, segmentation, training
 from skipnb.exercises import check
 from skipnb.experiments.unet import ARMS
-from skipnb.views import Chart, Choice, Explorer, Slider, figure, ledger, table, theme
+from skipnb.views import (
+    Chart,
+    Choice,
+    Explorer,
+    Slider,
+    figure,
+    ledger,
+    table,
+    theme,
+    u_diagram,
+)
 from torch import nn
-from torch.nn.functional import grid_sample, interpolate, max_pool2d, pad
+from torch.nn.functional import avg_pool2d, grid_sample, interpolate, max_pool2d, pad
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
 sample = datasets.load_splits("nuclei-sample")
 (image,), (truth,) = sample.test.images, sample.test.masks
 nuclei = experiments.get("unet-nuclei").evidence()
-VIEW = np.s_[..., 20:180, 150:350]
 
 
-def trained(arm, border_weight=0):
-    return nuclei.where(**ARMS[arm], border_weight=border_weight, seed=0)[0].model()
+def trained(arm, w0=0):
+    return nuclei.where(**ARMS[arm], border_weight=w0, seed=0)[0].model()
 
 
-def mask_of(network):
-    return segmentation.predict(network, image, tile=512).argmax(0)
+def shown(title, picture):
+    """The middle of a picture at full brightness, enlarged so that its pixels stay sharp."""
+    width = picture.shape[-1]
+    middle = picture[None, :, :, width // 4 : 3 * width // 4].float()
+    middle = middle / middle.max().clamp(min=1e-6)
+    return Chart.photograph(title, interpolate(middle, (192, 256))[0])
 
 
-def mistakes(title, mask):
-    """Right in black and grey; wrongly claimed in magenta; missed in yellow."""
+def mistakes(title, mask, true):
     colours = "black", theme.WRONG, theme.MISSED, theme.NEUTRAL
     palette = torch.tensor([ImageColor.getrgb(colour) for colour in colours]) / 255
-    picture = palette[mask + 2 * truth].permute(2, 0, 1)[VIEW]
-    iou = segmentation.mask_scores(mask, truth)["iou"]
-    return Chart.photograph(f"{title}: IoU {iou:.1%}", picture)
+    return shown(title, palette[mask + 2 * true].permute(2, 0, 1))
 
 
-micrograph = Chart.photograph("The image", image[VIEW] / image[VIEW].max())
-figure(
-    micrograph,
-    Chart.photograph("The true mask", 0.6 * truth[None][VIEW]),
-    mistakes("With skips", mask_of(trained("all skips"))),
-    mistakes("Without", mask_of(trained("no skips"))),
-    caption="Stained cell nuclei, and the masks from two networks of equal size, trained on other images. "
-    "Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed. Look at where the colour "
-    "lies. IoU is the overlap with the true mask, on a larger region than is shown. Image and labels: "
-    "Caicedo et al. (2019).",
+def draw_shrunk(factor):
+    small = avg_pool2d(image, factor)
+    true = (avg_pool2d(truth[None].float(), factor)[0] > 0.5).long()
+    panels = [shown("The image", small), shown("The true mask", true[None])]
+    for title, arm in (("With skips", "all skips"), ("Without", "no skips")):
+        mask = segmentation.predict(trained(arm), small, tile=512).argmax(0)
+        iou = segmentation.mask_scores(mask, true)["iou"]
+        panels.append(mistakes(f"{title}: overlap {iou:.0%}", mask, true))
+    return panels
+
+
+Explorer(
+    draw_shrunk,
+    factor=Slider("Shrink the image by", (1, 2, 3, 4), 2),
+    caption="Stained cell nuclei, and the masks from two networks of equal size, each trained once on other "
+    "images. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed. The overlap with the "
+    "true mask is measured on a region twice as wide. Image and labels: Caicedo et al. (2019).",
 )
 
 # %% [markdown]
-# Less happens than the usual story leads you to expect. Both networks find every nucleus in view,
-# and all their mistakes are at the edges and in the narrow gaps. Knowing *what* is there survives
-# the pooling. What the skips can add is *exactly where*, and how much that is worth depends on the
-# objects and on the score.
+# At full size, both networks find the nuclei, and their mistakes lie along the edges. Now shrink the
+# image. The network with skips still traces most of the outlines. The one without still knows roughly where
+# the nuclei are, but paints blobs over them. **The finer the detail, the more the skips matter.**
 #
-# The U-Net paper contains no such comparison: it never trains its network without the skips. We will
-# build the network and the method around it, run the missing experiment, and end by training on your own
-# images.
+# ## What pooling loses
 #
-# ## The network
+# Take one row of eight pixels, with 1 for a nucleus. Max-pooling keeps the larger of each pair.
 #
-# On the way down, the *encoder* applies two 3×3 convolutions, pools by 2, doubles the channels, and repeats.
-# On the way up, the *decoder* enlarges the map with an *up-convolution*, which turns each pixel into a
-# learned 2×2 patch. It concatenates the encoder's map of the same level, and applies two more convolutions.
-# The coarsest level is the *bottleneck*, here in the sense of few pixels, not the few channels of
-# [chapter 4](04-bottlenecks.ipynb).
+# | | Row | Pooled |
+# |---|---|---|
+# | one nucleus | `0 0 1 1 1 1 1 0` | `0 1 1 1` |
+# | two nuclei | `0 0 1 1 0 1 1 1` | `0 1 1 1` |
 #
-# Each level is the book's usual block. Its branch is *everything below it*, its shortcut is the skip, and
-# its merge is DenseNet's concatenation. The blocks are nested, where a ResNet's are chained:
+# The two rows have become the same. No later layer, however clever, can tell from the pooled row
+# whether there was a gap, or just where the right edge lay.
 #
-# $$U_l(x) = \mathrm{decode}\Big(\big[\,x,\ \ \mathrm{up}\big(U_{l+1}(\mathrm{encode}(\mathrm{pool}(x)))\big)\big]\Big).$$
+# Why pool at all? Because a 3×3 convolution widens a pixel's view by only 2 pixels. After three
+# poolings, the same convolution widens it by 16, and runs on a 64th as many pixels. A network needs that
+# wide view to tell a dark membrane between cells from a dark speck inside one.
 #
-# The paper's convolutions have no padding, so each loses a pixel on every side. The skip therefore arrives
-# larger than the map that it joins, and is cropped.
+# There are two ways to get the detail back. A network can spend channels on it, say one for "the left
+# pixel was on" and one for the right, and pass them through every layer below. Or it can *keep the row as it
+# was before pooling*, and look at it again on the way out. That is a skip.
+#
+# ## The U
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure(
+    u_diagram(
+        models.unet(width=8, levels=3, padding="same"), (1, 64, 64), "A small U-Net"
+    ),
+    caption="Each box is two 3×3 convolutions, and shows the channels × height × width that it puts out. "
+    "Follow the black arrows down and up again. Then see how each blue skip joins two maps of the same size.",
+)
+
+# %% [markdown]
+# - The *encoder*, on the left, is an ordinary convolutional network. At each *level* it pools by 2 and doubles
+#   the channels.
+# - The *bottleneck* is the coarsest level. The word here means few pixels, not the few channels of
+#   [chapter 4](04-bottlenecks.ipynb).
+# - The *decoder*, on the right, enlarges the map with an *up-convolution*, which turns each pixel into a learned
+#   2×2 patch. Then it concatenates the *skip*, the encoder's map of the same level, and convolves the two together.
+# - A last 1×1 convolution gives each pixel a logit for each class. The loss is the usual cross-entropy, averaged
+#   over the pixels.
+#
+# ### Build it
+#
+# The skips are a stack: push on the way down, and pop on the way up.
 
 
 # %%
 def two_convs(inputs, outputs):
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, padding=1),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+        nn.Conv2d(outputs, outputs, 3, padding=1),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+    )
+
+
+class UNet(nn.Module):
+    def __init__(self, channels=1, classes=2, width=8, levels=3):
+        super().__init__()
+        down = [width * 2**level for level in range(levels)]  # 8, 16, 32
+        up = down[::-1]
+        self.stem = two_convs(channels, width)
+        self.encoders = nn.ModuleList(two_convs(c, 2 * c) for c in down)
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(2 * c, c, 2, stride=2) for c in up)
+        self.decoders = nn.ModuleList(two_convs(2 * c, c) for c in up)
+        self.head = nn.Conv2d(width, classes, 1)
+
+    def forward(self, x):
+        x, skips = self.stem(x), []
+        for encode in self.encoders:
+            skips.append(x)
+            x = encode(max_pool2d(x, 2))  # (N, c, H, W) -> (N, 2c, H/2, W/2)
+        for up, decode in zip(self.ups, self.decoders, strict=True):
+            x = torch.cat([skips.pop(), up(x)], dim=1)  # c channels from each
+            x = decode(x)  # (N, 2c, H, W) -> (N, c, H, W)
+        return self.head(x)  # (N, classes, H, W)
+
+
+print(f"{probes.count_parameters(UNet()):,} parameters")
+print("64×64 in, and out:", tuple(UNet()(torch.randn(1, 1, 64, 64)).shape))
+
+# %% [markdown]
+# No layer depends on the image's size. So we can train on small random squares, called *tiles*, and
+# then segment a whole image. There is one trap: a side of 33 pools to 16 and comes back as 32, and the
+# concatenation fails. With three levels, the sides must be multiples of 8. `segmentation.predict` sees to that.
+#
+# ### Train it
+#
+# We have one labelled image. We train on its top 320 rows, and hold out the bottom 192.
+# `training.fit` is the loop of [chapter 1](01-degradation.ipynb), with tiles for examples.
+#
+# > **Predict, then run.** A classifier needs thousands of labelled images. Can part of one image be
+# > enough here? How many labels does it hold?
+
+# %%
+recipe = training.Recipe(
+    epochs=1,  # of 1,024 random tiles
+    batch_size=8,
+    tile=48,
+    lr=0.3,
+    schedule="one-cycle",
+    augment=True,  # turn and mirror each tile
+)
+torch.manual_seed(0)
+unet = UNet()
+curves = training.fit(unet, sample, recipe)
+predicted = segmentation.predict(unet, image).argmax(0)  # (classes, H, W) -> (H, W)
+
+print(f"Held-out pixels wrong: {curves['test_error'][-1]:.1%}")
+print(f"By answering 'background' everywhere: {truth.float().mean():.1%}")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure(
+    shown("The held-out image", image),
+    mistakes("Your U-Net's mask", predicted, truth),
+    caption="After 128 steps. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed.",
+)
+
+# %% [markdown]
+# It is enough, because every pixel is an example: the training part holds 163,840 labels.
+# Now look inside. These are the maps that your encoder hands to the decoder.
+
+# %%
+with torch.no_grad():
+    maps = [unet.stem(segmentation.standardised(image)[None])]
+    for encoder in unet.encoders:
+        maps.append(encoder(max_pool2d(maps[-1], 2)))
+print(*(tuple(m.shape[1:]) for m in maps), sep=" → ")
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_maps(level):
+    (channels,) = maps[level]
+    liveliest = channels.std((1, 2)).argsort(descending=True)[:2].tolist()
+    return [
+        shown(f"Channel {c + 1} of {len(channels)}", channels[[c]]) for c in liveliest
+    ]
+
+
+PLACES = {"top skip": 0, "middle skip": 1, "lowest skip": 2, "bottleneck": 3}
+Explorer(
+    draw_maps,
+    level=Choice("Map", PLACES),
+    caption="The two channels that vary most, for the image above. Go from the top skip to the bottleneck, and "
+    "watch the outlines go. There, a whole nucleus is about three pixels wide.",
+)
+
+# %% [markdown]
+# ### The same block, nested
+#
+# Cover the top row of the U with your hand, and what is left is a smaller U. So each level is the book's
+# usual block. Its shortcut is the skip, its merge is [DenseNet's](05-densenet.ipynb) concatenation, and its
+# branch is *everything below it*:
+#
+# $$U_l(x) = \mathrm{decode}\Big(\big[\,x,\ \ \mathrm{up}\big(U_{l+1}(\mathrm{encode}(\mathrm{pool}(x)))\big)\big]\Big).$$
+#
+# A ResNet chains its blocks, and a U-Net nests them. The purpose differs too. A residual branch could keep
+# all of its input, and the shortcut makes that easy to learn. A U-Net's branch throws away three pixels in
+# four, and the skip supplies what is gone.
+#
+# Here is the paper's own network, written that way. It has four levels and no batch norm. Its
+# convolutions have no padding, so each loses a pixel on every side. The skip therefore arrives
+# larger than the map that it joins, and is cropped.
+
+
+# %%
+def unpadded(inputs, outputs):
     first, second = nn.Conv2d(inputs, outputs, 3), nn.Conv2d(outputs, outputs, 3)
     return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
@@ -106,10 +270,10 @@ def two_convs(inputs, outputs):
 class Level(nn.Module):
     def __init__(self, c, below):
         super().__init__()
-        self.encode = two_convs(c, 2 * c)
+        self.encode = unpadded(c, 2 * c)
         self.inner = Level(2 * c, below - 1) if below > 1 else nn.Dropout(0.5)
         self.up = nn.ConvTranspose2d(2 * c, c, 2, stride=2)
-        self.decode = two_convs(2 * c, c)
+        self.decode = unpadded(2 * c, c)
 
     def forward(self, x):
         y = self.up(self.inner(self.encode(max_pool2d(x, 2))))
@@ -117,18 +281,18 @@ class Level(nn.Module):
         return self.decode(torch.cat([x[..., lost:-lost, lost:-lost], y], dim=1))
 
 
-def u_net(width):
-    return nn.Sequential(two_convs(1, width), Level(width, 4), nn.Conv2d(width, 2, 1))
+def papers_unet(width):
+    return nn.Sequential(unpadded(1, width), Level(width, 4), nn.Conv2d(width, 2, 1))
 
 
-ours, theirs = u_net(4).eval(), models.unet(width=4).eval()
+ours, theirs = papers_unet(4).eval(), models.unet(width=4).eval()
 weights = nn.utils.parameters_to_vector(theirs.parameters())
 nn.utils.vector_to_parameters(weights, ours.parameters())
 x = torch.randn(1, 1, 204, 204)
 assert_close(ours(x), theirs(x))
 
 with torch.device("meta"):
-    full = u_net(64)
+    full = papers_unet(64)
     side = full(torch.empty(1, 1, 572, 572)).shape[-1]
 size = probes.count_parameters(full)
 print(f"It agrees with skipnb's. At full width: {size:,} parameters, 572 → {side}.")
@@ -140,76 +304,232 @@ print(f"It agrees with skipnb's. At full width: {size:,} parameters, 572 → {si
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def draw_sizes(side, levels):
-    down = [side - 4]
-    for _ in range(levels):
-        down.append(down[-1] // 2 - 4)
-    up = [down[-1]]
-    for _ in range(levels):
-        up.append(2 * up[-1] - 4)
-    chart = Chart("Side of each map, after its two convolutions", x="", y="Channels")
-    chart.layout["xaxis"] |= {"visible": False, "range": [-1.4 * levels, 1.4 * levels]}
-    chart.layout["yaxis"] |= {
-        "tickvals": list(range(levels + 1)),
-        "ticktext": [64 * 2**level for level in range(levels + 1)],
-        "range": [levels + 0.6, -0.6],
-        "showgrid": False,
-        "zeroline": False,
-    }
-    places = np.arange(-levels, levels + 1)
-
-    def label(texts, positions):
-        chart.data[-1] |= {"mode": chart.data[-1]["mode"] + "+text", "text": texts}
-        chart.data[-1] |= {"textposition": positions, "hoverinfo": "skip"}
-
-    for level in range(levels):
-        crop = (down[level] - up[levels - level] - 4) // 2
-        reach = levels - level
-        chart.line([-reach, 0, reach], [level] * 3, colour=theme.CONCATENATED, width=3)
-        label(["", f"crop {crop}", ""], "top center")
-    chart.line(places, levels - abs(places), marker="circle")
-    label(
-        down + up[1:],
-        ["bottom left"] * levels + ["bottom center"] + ["bottom right"] * levels,
-    )
-    return [
-        f"{side} pixels in, {up[-1]} out: {(side - up[-1]) // 2} lost on each side. The output covers "
-        f"{(up[-1] / side) ** 2:.1%} of the input.",
-        chart,
-    ]
+    with torch.device("meta"):
+        network = models.unet(levels=levels)
+        out = network(torch.empty(1, 1, side, side)).shape[-1]
+    title = f"{side} pixels in and {out} out: {(side - out) // 2} lost on each side"
+    return u_diagram(network, (1, side, side), title)
 
 
 Explorer(
     draw_sizes,
-    side=Slider("Input side", (188, 252, 380, 572, 1020), 572),
+    side=Slider("Input side", (188, 252, 572, 1020), 572),
     levels=Slider("Levels", (1, 2, 3, 4), 4),
-    caption="The U. Data flow down the grey line on the left and up on the right. The sky-blue lines are the "
-    "skips, with the pixels cropped from each side. At 572 and four levels, this is the paper's network.",
+    caption="At 572 and four levels, this is the paper's network. Each skip shows the pixels that are cropped "
+    "from each of its sides.",
 )
 
 # %% [markdown]
-# With four levels the border is always 92 pixels, because a pixel lost after four poolings is worth
-# sixteen at the top. Not every input will do, either: each pooling needs an even side, which leaves
-# only 188, 204, 220 and so on. In return, every output pixel is computed from real pixels alone.
+# The shrinkage depends only on the levels. With four it is 92 pixels on each side, because a pixel lost after four
+# poolings is worth sixteen at the top. In return, every output is computed from real pixels alone, with no
+# padding. Most U-Nets today pad, as yours does.
 #
-# Most U-Nets today pad their convolutions, so that the output matches the input. The trap then is an
-# odd side: 33 pools to 16 and comes back as 32, and the concatenation fails. The padded network in
-# `skipnb` rounds up when it pools, and drops the extra pixel when it comes back.
+# ## Scoring a mask
+#
+# Some scores count pixels. Others count *objects*, the connected parts of a mask.
+#
+# - **Pixel error** is the share of pixels with the wrong class. Where objects are rare, answering "background"
+#   everywhere scores well.
+# - **IoU**, intersection over union, is the area that both masks give to a class, divided by the area that
+#   either does. It is the "overlap" of the first figure.
+# - **Rand error** looks at pairs of pixels. A pair that shares an object in one mask should share one in the
+#   other. Merging or splitting large objects spoils many pairs. (We use scikit-image's form, which sees only the true
+#   objects' pixels, and treats all that were missed as one more object.)
+# - **Warping error** (Jain et al., 2010) forgives a misplaced edge altogether. It moves the true mask towards the
+#   prediction, one pixel at a time, but never merges, splits, makes or removes an object or a hole. Then it counts the
+#   pixels that still differ.
+#
+# Try warping by hand, on one row. The truth is `1 1 0 1 1`. Against the prediction `1 1 1 0 1`, widen the gap to
+# the right, then close it from the left: nothing differs. Against `1 1 1 1 1`, the gap may not be closed, so one pixel
+# stays wrong. The first prediction has more wrong pixels, but only the second miscounts the nuclei.
+#
+# The same happens on a real mask, spoiled on purpose.
 
 # %%
-padded = models.unet(width=4, padding="same")
-print(tuple(padded(torch.randn(1, 1, 33, 47)).shape))
+true = truth.numpy() > 0
+spoiled = {
+    "the truth": true,
+    "shifted by a pixel": ndimage.shift(true, (0, 1), order=0, mode="nearest"),
+    "narrow gaps filled": true | ndimage.binary_closing(true, iterations=2),
+}
+rows = []
+for name, mask in spoiled.items():
+    scores = segmentation.mask_scores(mask, true)
+    rows.append(
+        {
+            "Mask": name,
+            "Pixel error": f"{scores['pixel_error']:.1%}",
+            "IoU": f"{scores['iou']:.1%}",
+            "Rand error": f"{scores['rand_error']:.1%}",
+            "Warping error": f"{segmentation.warping_error(mask, true):.3%}",
+            "Objects": scores["objects"],
+        }
+    )
+table(rows)
 
 # %% [markdown]
-# ## The method around the network
+# By pixel error and IoU, the shift is the worse mistake. By Rand and warping error, filling the gaps is,
+# and a biologist who counts cells would agree. **Choose the score for what the mask will be used for.**
 #
-# For its main task, the paper had 30 training images. Its method includes four devices that have
-# nothing to do with skips. Any of them might deserve the credit, so a fair test of the skips must give
-# both sides the same ones.
+# ## What the U-Net achieved
 #
-# ### Elastic deformation
+# The paper entered two contests. In the first, the *ISBI 2012* challenge, the task is to trace the thin membranes between
+# nerve cells in electron micrographs, from 30 training images. Entries were ranked by warping error, and the U-Net came first.
 #
-# A gently squashed cell is still a plausible cell. To make new ones, draw a random displacement for each
-# point of a coarse 3×3 grid, interpolate it smoothly to every pixel, and fetch each pixel from its displaced
+# | Entry (the paper's Table 1; the challenge's test set, March 2015) | Warping error | Rand error | Pixel error |
+# |---|--:|--:|--:|
+# | U-Net, averaged over seven rotations | **0.000353** | 0.0382 | 0.0611 |
+# | The runner-up, DIVE-SCI | 0.000355 | **0.0305** | **0.0584** |
+# | A sliding window, the winner of 2012 | 0.000420 | 0.0504 | 0.0613 |
+#
+# That was a narrow win, on one score of three. The second contest, the *cell tracking challenge* of 2015,
+# was not close. Its task is to outline living cells under a light microscope.
+#
+# | Data set (the paper's Table 2) | Training images | U-Net's IoU | Runner-up's IoU |
+# |---|--:|--:|--:|
+# | PhC-U373: brain tumour cells | 35 | **92.0%** | 83% |
+# | DIC-HeLa: cervical cancer cells | 20 | **77.6%** | 46% |
+#
+# One design, trained from scratch on a few dozen images each time, had won on very different tasks. It became the standard
+# for segmenting medical images, and later the usual network inside image diffusion models.
+#
+# ## What the skips are worth
+#
+# Those contests compare whole systems. The paper never trains its network without skips, but others have
+# tested the idea. The U-Net grew out of the *fully convolutional network* of Long, Shelhamer and Darrell (2015). On
+# everyday photographs (PASCAL VOC 2011, validation images), one skip raised its mean IoU from 59.4% to 62.4%, and a second
+# added a little more. Drozdzal et al. (2016) found that a very deep network for membranes does best with both kinds
+# of shortcut: a U-Net's long ones, and a ResNet's short ones.
+#
+# We can run the test ourselves, but it needs care. Removing a skip also removes the weights that read it, and a smaller network
+# might lose for that reason alone. With a skip, the decoder's convolutions go from $2c$ channels to $c$ to $c$, which takes
+# $9(2c^2 + c^2) = 27c^2$ weights. Without one, we go from $c$ to $1.5c$ to $c$, which is $27c^2$ again.
+# So every U-Net below has the same multiply-adds, and the size of the one that you built.
+#
+# There are two data sets. *DSB 2018* has nuclei like those above; we train on 120 images and test on 30. *ISBI 2012* has the
+# paper's membranes. Its 30 sections are consecutive slices that look much alike, so we train on the first 23, leave out
+# two, and test on the last five.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+membranes = experiments.get("unet-skips").evidence()
+STUDIES = {"Nuclei": nuclei.where(border_weight=0), "Membranes": membranes}
+COLOURS = {"all skips": "concat", "no skips": "none", "added": "add"}
+
+
+def measured(runs, score):
+    return np.array([run.measured["masks"]["single"][score] for run in runs])
+
+
+def draw_scores(score):
+    label = (
+        "IoU (%), higher is better" if score == "iou" else "Error (%), lower is better"
+    )
+    charts = [Chart(title, x=label, y="") for title in STUDIES]
+    for chart, runs in zip(charts, STUDIES.values(), strict=True):
+        # In ISBI 2012 the objects are the cells, so the membranes are the background.
+        name = "background_iou" if runs is membranes and score == "iou" else score
+        for arm in (arm for arm in ARMS if arm != "sliding window"):
+            values = 100 * measured(runs.where(**ARMS[arm]), name)
+            chart.row(arm, values, theme.colour(COLOURS.get(arm, "")))
+    return charts
+
+
+SCORES = {"IoU": "iou", "Rand error": "rand_error", "pixel error": "pixel_error"}
+Explorer(
+    draw_scores,
+    score=Choice("Score", SCORES),
+    caption="Compare the top two rows first. Each grey row was trained without one of the three skips, and the last "
+    "adds its skips in place of concatenating them. A dot is a seed: 512 steps of eight 64×64 tiles, turned, "
+    "mirrored and deformed. Scores are means over the held-out images.",
+)
+
+# %% [markdown]
+# On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">?</data> to <data value="unet/nuclei-all-skips-iou">?</data>, and they gain in every seed.
+# <!-- leans on: unet/skips-gain-in-every-seed -->
+#
+# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">?</data> to
+# <data value="unet/nuclei-all-skips-rand-error">?</data>. The pixel error hardly moves. It counts area, so it barely notices small nuclei and thin gaps.
+#
+# On membranes the gain is smaller, and three seeds cannot tell it from zero. Nor can they rank the skips. Cutting just one
+# costs about a point at most, but that does not make it useless: the other two may have learned to cover for it.
+# The sharper test keeps exactly one, with more seeds. It is defined, as `unet-one-skip`, but not yet recorded.
+# <!-- leans on: unet/one-cut-costs-little, unet/membrane-gain-undecided, skips-find-membranes=not run -->
+#
+# ## The rest of the method
+#
+# The paper's success was not the network's alone. Three more ideas are worth taking from it.
+#
+# ### Weight the gaps
+#
+# Two touching nuclei are told apart by a thin line of background. Missing it costs a handful of pixels, which
+# the loss hardly notices, and turns two objects into one. So the paper weights each pixel's cross-entropy by
+#
+# $$w = w_c + w_0 \exp\Big(-\frac{(d_1 + d_2)^2}{2\sigma^2}\Big).$$
+#
+# Here $d_1$ and $d_2$ are the distances to the nearest object and the second nearest, so their sum is the width of
+# the gap in which the pixel lies. The term $w_c$ evens out the classes. We keep it at 1, to test the second term alone, and
+# apply that term only to the background. Our masks have a gap cut wherever two labelled nuclei touch.
+
+
+# %%
+def border_weights(mask, w0, sigma):
+    objects, count = ndimage.label(mask)
+    distances = [ndimage.distance_transform_edt(objects != n + 1) for n in range(count)]
+    d1, d2 = np.sort(distances, axis=0)[:2]
+    return 1 + (objects == 0) * w0 * np.exp(-((d1 + d2) ** 2) / (2 * sigma**2))
+
+
+crowd = truth[75:171, 120:216]
+expected = segmentation.weight_map(crowd, w0=10, sigma=5, balance=False)
+assert np.allclose(border_weights(crowd, 10, 5), expected, atol=1e-3)
+print("It agrees with skipnb's weight map.")
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_weights(w0, sigma):
+    weights = border_weights(crowd, w0, sigma).round(1)
+    chart = Chart("The weight of each pixel", x="", y="")
+    return [
+        Chart.photograph("The mask", crowd[None]),
+        chart.heatmap(weights, "Weight", span=(0, 21)).without_axes(),
+    ]
+
+
+Explorer(
+    draw_weights,
+    w0=Slider("w₀", (0, 5, 10, 20), 10),
+    sigma=Slider("σ (pixels)", (2, 5, 10), 5),
+    caption="The paper's values are 10 and 5. There, an edge that faces open background gets almost nothing extra. "
+    "Only the gaps light up, and σ sets how wide a gap still counts.",
+)
+
+# %% [markdown]
+# > **Predict, then look.** Closing a gap now costs up to eleven times as much as missing a pixel of a nucleus.
+# > What will the network do when it is unsure?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+by_weight = {
+    w0: segmentation.predict(trained("all skips", w0), image) for w0 in (0, 10)
+}
+figure(
+    *(mistakes(f"w₀ = {w0}", p.argmax(0), truth) for w0, p in by_weight.items()),
+    caption="Two U-Nets trained on DSB 2018, without border weights and with them. Magenta is wrongly claimed, and yellow is missed. "
+    "The magenta bridges between neighbours shrink or go, and the yellow grows.",
+)
+
+# %% [markdown]
+# It answers "background". That keeps neighbours apart. Over three seeds, the share of held-out nuclei that are merged with
+# another falls from <data value="unet/nuclei-all-skips-merged">?</data> to <data value="unet/nuclei-weighted-merged">?</data>.
+#
+# It also eats holes in the nuclei, and the IoU falls from <data value="unet/nuclei-all-skips-iou">?</data> to <data value="unet/nuclei-weighted-iou">?</data>. So the weights are a
+# trade, at least for a network as small and as briefly trained as ours. Take it if you count cells, and not if you measure their areas.
+# <!-- leans on: unet/border-weights-have-a-price -->
+#
+# ### Deform the images
+#
+# With 30 images, a large network can learn them by heart. But a gently squashed cell is still a plausible cell, so we
+# can make as many as we like. This is *elastic deformation*. Draw a random shift for each
+# point of a coarse 3×3 grid, interpolate it smoothly to every pixel, and fetch each pixel from its shifted
 # position. The mask must move with the image, and be fetched from the *nearest* pixel: halfway between class
 # 0 and class 2 is not class 1.
 
@@ -218,7 +538,6 @@ print(tuple(padded(torch.randn(1, 1, 33, 47)).shape))
 def deform(picture, coarse, mode):
     side = picture.shape[-1]
     shifts = interpolate(coarse, (side, side), mode="bicubic", align_corners=True)
-    assert_close(shifts, segmentation.displacement(coarse, side))
     steps = torch.arange(side).float()
     rows, columns = torch.stack(torch.meshgrid(steps, steps, indexing="ij")) + shifts[0]
     grid = torch.stack([columns, rows], dim=-1) * 2 / (side - 1) - 1  # from −1 to 1
@@ -228,20 +547,18 @@ def deform(picture, coarse, mode):
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-patch, patch_mask = image[:, 30:158, 190:318], truth[30:158, 190:318]
+patch, patch_mask = image[:, 30:158, 190:318], truth[None, 30:158, 190:318].float()
 ruled = patch / patch.max()
 ruled[:, 8::16] = ruled[:, :, 8::16] = 0.7
 
 
 def draw_deformation(spread, seed):
-    coarse = spread * torch.randn(
-        1, 2, 3, 3, generator=torch.Generator().manual_seed(seed)
-    )
+    coarse = torch.randn(1, 2, 3, 3, generator=torch.Generator().manual_seed(seed))
     return [
         Chart.photograph(
-            "The image, with ruled lines", deform(ruled, coarse, "bilinear")
+            "The image, ruled", deform(ruled, spread * coarse, "bilinear")
         ),
-        Chart.photograph("Its mask", deform(0.6 * patch_mask[None], coarse, "nearest")),
+        Chart.photograph("Its mask", deform(patch_mask, spread * coarse, "nearest")),
     ]
 
 
@@ -254,56 +571,13 @@ Explorer(
 )
 
 # %% [markdown]
-# ### Weighting the gaps
+# The authors call this the key to learning from so few images, though they show no run without it.
+# Like any cure for overfitting, it can help only a network that overfits. Our brief study on one section, `unet-augmentation`,
+# saw no gain, and could hardly have seen one: without deformation it got <data value="unet/turned-train">?</data> of its training pixels wrong, against
+# <data value="unet/turned-test">?</data> of the held-out ones. A study six times as long, `unet-deformation`, is defined but not yet recorded.
+# <!-- leans on: unet/brief-study-saw-no-gain, elastic-deformation-helps=not run -->
 #
-# Two touching nuclei are told apart by a thin line of background. Missing it costs a handful of pixels, which
-# the loss hardly notices, and turns two objects into one, which a biologist counting cells notices very much.
-# So the paper weights each pixel's cross-entropy by
-#
-# $$w = w_c + w_0 \exp\Big(-\frac{(d_1 + d_2)^2}{2\sigma^2}\Big),$$
-#
-# where $w_c$ evens out the classes, and $d_1$ and $d_2$ are the distances to the nearest object and
-# the second nearest. Their sum is the width of the gap in which the pixel lies. We apply that term
-# to background pixels, and our masks have a gap cut wherever two labelled nuclei touch. Our training
-# runs keep $w_c = 1$, so that they test the border term alone.
-
-
-# %%
-def border_weights(mask, w0, sigma):
-    objects, count = ndimage.label(mask)
-    distances = [ndimage.distance_transform_edt(objects != n + 1) for n in range(count)]
-    d1, d2 = np.sort(distances, axis=0)[:2]
-    return 1 + (objects == 0) * w0 * np.exp(-((d1 + d2) ** 2) / (2 * sigma**2))
-
-
-crowd = patch_mask[:96, :96]
-expected = segmentation.weight_map(crowd, w0=10, sigma=5, balance=False)
-assert np.allclose(border_weights(crowd, 10, 5), expected, atol=1e-3)
-print("With a class weight of 1, it agrees with skipnb's weight map.")
-
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-def draw_weights(w0, sigma):
-    weights = segmentation.weight_map(crowd, w0=w0, sigma=sigma)
-    extra = weights - segmentation.weight_map(crowd, w0=0)
-    chart = Chart("The weight of each pixel", x="", y="")
-    return [
-        f"The border term makes up {extra.sum() / weights.sum():.0%} of all the weight.",
-        Chart.photograph("The mask", 0.6 * crowd[None]),
-        chart.heatmap(weights.round(decimals=1), "Weight", span=(0, 12)).without_axes(),
-    ]
-
-
-Explorer(
-    draw_weights,
-    w0=Slider("w₀", (0, 5, 10, 20), 10),
-    sigma=Slider("σ (pixels)", (2, 5, 10), 5),
-    caption="The paper's values are 10 and 5. An edge that faces open background gets nothing extra: only "
-    "gaps light up, and σ sets how wide a gap still counts.",
-)
-
-# %% [markdown]
-# ### Overlapping tiles
+# ### Overlap the tiles
 #
 # A micrograph may be too large to pass through the network whole. Cutting it into tiles that merely
 # *abut* would leave seams, since a pixel at a tile's edge lacks its context. Instead, let the
@@ -331,272 +605,32 @@ assert_close(segmentation.predict(network, region, tile=64), whole)
 print("Six tiles give the same answer as the whole image, and so does skipnb.")
 
 # %% [markdown]
-# ### Averaging over rotations
+# The paper also turns each test image, segments it, turns the answer back, and averages. These are the ten crops of
+# [chapter 4](04-bottlenecks.ipynb) again. `predict(..., rotations=True)` does it with the four quarter turns.
 #
-# A slide has no up or down, but a network's answer changes a little when its input is turned. So turn
-# the image, segment it, turn the answer back, and average: the ten crops of [chapter
-# 4](04-bottlenecks.ipynb) again. The paper averages seven rotations. `predict(..., rotations=True)`
-# uses the four quarter turns, which need no interpolation.
+# ### What it replaced
 #
-# ## Scoring a mask
-#
-# - **Pixel error** is the share of pixels with the wrong class. Where objects are rare, answering "background"
-#   everywhere scores well.
-# - **IoU**, intersection over union, is the area that both masks give to a class, divided by the area that
-#   either does. It ignores the background that both agree on.
-# - **Rand error** is about objects, the connected parts of a mask. Take the pairs of pixels that
-#   share an object in the truth, and those that share one in the prediction. The error is 1 minus
-#   twice the pairs in common over the two sets' total, so it punishes merging and splitting. We use
-#   scikit-image's, which looks only at the true objects' pixels, and treats all that were missed as
-#   one more object.
-# - **The count** of objects is what many users want in the end, though a merger and a speck can cancel in it.
-#
-# They disagree about what matters, as three deliberately spoiled masks show.
+# The *sliding window* that won in 2012 was an ordinary classifier (Ciresan et al., 2012). It looked at a window around
+# one pixel, named that pixel's class, and moved on. Neighbouring windows overlap almost entirely, so nearly all of that work
+# is repeated. The same answers can be had in one pass (Giusti et al., 2013). Count the work for a window of 33×33:
 
 # %%
-SCORES = {"IoU": "iou", "pixel error": "pixel_error", "Rand error": "rand_error"}
-true = truth.numpy() > 0
-spoiled = {
-    "the truth": true,
-    "shifted by a pixel": np.roll(true, 1, axis=1),
-    "narrow gaps filled": true | ndimage.binary_closing(true, iterations=2),
-    "empty": np.zeros_like(true),
+window = trained("sliding window")
+first, second, third, fourth = (block.branch[0].weight for block in window.body)
+# A lone window's four convolutions are applied at 30², 12², 4² and 1 places.
+alone = 900 * first.numel() + 144 * second.numel() + 16 * third.numel() + fourth.numel()
+work = {
+    "window by window": alone + window.head.weight.numel(),
+    "all windows in one pass": probes.count_macs(window, (1, 1, 544, 544)) / 512**2,
+    "your U-Net": probes.count_macs(unet, (1, 1, 512, 512)) / 512**2,
 }
-rows = []
-for name, mask in spoiled.items():
-    scores = segmentation.mask_scores(torch.tensor(mask), truth)
-    shares = {label: f"{scores[key]:.1%}" for label, key in SCORES.items()}
-    rows.append({"mask": name, **shares, "objects": scores["objects"]})
-table(rows)
+table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.items()])
 
 # %% [markdown]
-# Filling the gaps gets fewer pixels wrong than the shift does, and has the better IoU, yet it is the
-# one that ruins the count. The leaderboard that U-Net topped ranked its entries by a fifth measure,
-# built for this. *Warping error* (Jain et al., 2010) first lets the true mask deform towards the
-# prediction, one boundary pixel at a time, so long as no object is merged, split, made or lost. It
-# then counts the pixels that still differ. The shifted mask would score about zero, and each filled
-# gap would leave a few pixels. We do not compute it.
-#
-# ## The missing experiment
-#
-# Removing a skip also removes the weights that read it, and we do not want to measure that. A decoder with a skip
-# has convolutions from $2c$ channels to $c$ to $c$, which is $27c^2$ weights. Without one, we go from $c$ to $1.5c$
-# to $c$, which is $27c^2$ again. The same goes for a skip that is *added*. So every U-Net below has the same
-# convolution weights and multiply-adds, by count. They are small: three levels, 8 channels at the top, and
-# <data value="unet/parameters">121,000</data> parameters. They are padded, and have batch normalisation, so that none fails merely for being hard to
-# optimise.
-#
-# The live runs train on the top 320 rows of the shipped image, and are tested on the bottom 192.
-#
-# > **Predict, then run.** Without skips, everything must pass through a map with one pixel for every 8×8. Will
-# > that network miss whole nuclei, invent them, or misplace their edges?
-
-# %%
-live = experiments.get("unet-skips").run("live")
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure(
-    *(
-        mistakes(name, mask_of(run.model()))
-        for name, run in zip(("With skips", "Without"), live, strict=True)
-    ),
-    caption="Trained just now for 128 steps, with one seed, and shown on the held-out region. Magenta is wrongly "
-    "claimed, and yellow is missed.",
-)
-
-# %% [markdown]
-# It finds the nuclei, and misplaces their edges. The recorded study has two real data sets. *DSB 2018*
-# has nuclei like these; we train on 120 images and test on 30. *ISBI 2012* is the paper's own: electron
-# micrographs of a fruit fly's nerve cord, in which the task is to trace the thin membranes between
-# cells. Its 30 sections are consecutive slices that look much alike, so we train on the first 23, skip
-# two, and test on the last five. **Those are not the challenge's test set**, so none of our scores can
-# be ranked against the paper's.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-membranes = experiments.get("unet-skips").evidence()
-STUDIES = {
-    "Nuclei (DSB 2018)": (nuclei.where(border_weight=0), "iou"),
-    "Membranes (ISBI 2012)": (membranes, "background_iou"),
-}
-COLOURS = {
-    "all skips": theme.CONCATENATED,
-    "no skips": theme.PLAIN,
-    "added": theme.RESIDUAL,
-}
-
-
-def measured(runs, score, view="single"):
-    return np.array([run.measured["masks"][view][score] for run in runs])
-
-
-def draw_scores(name):
-    charts = []
-    for title, (runs, iou) in STUDIES.items():
-        better = "higher" if name == "IoU" else "lower"
-        chart = Chart(title, x=f"{name} (%), {better} is better", y="")
-        for arm, settings in ARMS.items():
-            values = measured(
-                runs.where(**settings), iou if name == "IoU" else SCORES[name]
-            )
-            chart.row(arm, 100 * values, COLOURS.get(arm, theme.NEUTRAL))
-        charts.append(chart)
-    return charts
-
-
-Explorer(
-    draw_scores,
-    name=Choice("Score", SCORES.keys()),
-    caption="Compare each row with the top one. The three grey “cut” rows were each trained without one skip; the top skip is the one "
-    "at full resolution. A dot is a seed. 512 steps of eight 64×64 tiles, turned, mirrored and deformed. Scores are "
-    "means over the held-out images, and the IoU on the right is that of the membranes.",
-)
-
-# %% [markdown]
-# On nuclei, removing every skip lowers the IoU from <data value="unet/nuclei-all-skips-iou">79.3%</data> to <data value="unet/nuclei-no-skips-iou">74.7%</data>, in all three seeds. The pixel
-# error barely moves, from <data value="unet/nuclei-all-skips-pixel-error">2.4%</data> to <data value="unet/nuclei-no-skips-pixel-error">2.5%</data>: the IoU is a mean over images, and the loss is mostly in
-# those with small nuclei, where a few pixels are a large share (exercise 3). On membranes the gain
-# is smaller, <data value="unet/membranes-all-skips-iou">62.0%</data> against <data value="unet/membranes-no-skips-iou">60.6%</data>, and three seeds cannot quite tell it from zero.
-# <!-- leans on: skips-find-nuclei=holds, skips-find-membranes=inconclusive, unet/skips-gain-in-every-seed -->
-#
-# We expected the full-resolution skip to be the one that counts. Our runs do not show it: on
-# either data set, a network that lacks *any one* skip averages within about a point of the whole network.
-# The skips seem largely redundant. A map at half resolution has enough channels to say where an edge lies
-# within each of its pixels, so the next skip down can take over. Nor do we see concatenating beat adding,
-# at <data value="unet/nuclei-all-skips-iou">79.3%</data> against <data value="unet/nuclei-added-iou">79.6%</data> on nuclei and <data value="unet/membranes-all-skips-iou">62.0%</data> against <data value="unet/membranes-added-iou">62.5%</data> on membranes. So with the weights matched,
-# the two merges of [chapter 5](05-densenet.ipynb) score alike on nuclei. On membranes our three seeds vary
-# too much to tell.
-# <!-- leans on: top-skip-matters-most=inconclusive, adding-skips-suffices=inconclusive, unet/one-cut-costs-little, unet/merges-score-alike -->
-#
-# Scores hide things, so look at the masks as well.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-VARIANTS = {arm: trained(arm) for arm in ARMS}
-VARIANTS["border weights"] = trained("all skips", border_weight=10)
-masks = {name: mask_of(network) for name, network in VARIANTS.items()}
-
-
-def draw_mask(name):
-    scores = segmentation.mask_scores(masks[name], truth)
-    return [
-        f"On the whole held-out region: {scores['objects']} objects, specks included, where there are "
-        f"{scores['true_objects']} nuclei; {scores['merged']} nuclei are merged with a neighbour.",
-        Chart.photograph("The predicted mask", 0.6 * masks[name][None][VIEW]),
-        mistakes("Its mistakes", masks[name]),
-    ]
-
-
-Explorer(
-    draw_mask,
-    name=Choice("Network", VARIANTS.keys(), "top cut"),
-    caption="The networks trained on DSB 2018, seed 0, on the shipped image, which is not among their training "
-    "images. Magenta is wrongly claimed, and yellow is missed. Switch between all skips and border weights, and watch "
-    "the gaps.",
-)
-
-# %% [markdown]
-# ### What the rest of the method adds
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-whole_nets = nuclei.where(**ARMS["all skips"])
-merging = Chart("Border weights, on DSB 2018", x="Nuclei merged (%)", y="")
-for w0 in (0, 10):
-    runs = whole_nets.where(border_weight=w0)
-    shares = measured(runs, "merged") / measured(runs, "true_objects")
-    merging.row(f"w₀ = {w0}", 100 * shares, theme.CONCATENATED)
-
-scarce = experiments.get("unet-augmentation").evidence()
-more = Chart("Augmentation, on ISBI 2012", x="Membrane IoU (%)", y="")
-for name, runs, view in (
-    ("1 section, as it is", scarce.where(augment=False), "single"),
-    ("turned and mirrored", scarce.where(augment=True, elastic=0), "single"),
-    ("and deformed", scarce.where(elastic=3), "single"),
-    ("and all 23 sections", membranes.where(**ARMS["all skips"]), "single"),
-    ("and 4 test rotations", membranes.where(**ARMS["all skips"]), "rotated"),
-):
-    more.row(name, 100 * measured(runs, "background_iou", view), theme.CONCATENATED)
-figure(
-    merging,
-    more,
-    caption="U-Nets with all their skips, and three seeds. On the right, each row adds to the one above it.",
-)
-
-# %% [markdown]
-# The border weights do their job: they cut the share of merged nuclei from <data value="unet/nuclei-all-skips-merged">17.5%</data> to <data value="unet/nuclei-weighted-merged">8.3%</data>, where the
-# skips only take it from <data value="unet/nuclei-no-skips-merged">21.1%</data> to <data value="unet/nuclei-all-skips-merged">17.5%</data>. They are not free. A network that is punished tenfold for
-# closing a gap grows shy of claiming pixels, as its mask above shows. The IoU falls from <data value="unet/nuclei-all-skips-iou">79.3%</data> to
-# <data value="unet/nuclei-weighted-iou">74.1%</data>, and the Rand error rises from <data value="unet/nuclei-all-skips-rand-error">24%</data> to <data value="unet/nuclei-weighted-rand-error">39%</data>. Choose the loss for the score that you need.
-# <!-- leans on: border-weights-separate=holds, unet/border-weights-have-a-price -->
-#
-# Augmentation, which the paper calls key, did not help here. With one labelled section, turning and
-# mirroring gained nothing, and deformation lowered the IoU further, from <data value="unet/turned-iou">55.8%</data> to <data value="unet/deformed-iou">54.5%</data>. One likely
-# reason is in the training error, which is still <data value="unet/unaugmented-train">6.2%</data> with no augmentation at all. Augmentation is a
-# cure for memorising, and a network this small, trained this briefly, has hardly begun to memorise.
-# Another is that our deformation, for the size of its tile, is nearly three times as strong as the
-# paper's. Real data did help: 23 sections give <data value="unet/membranes-all-skips-iou">62.0%</data>. Averaging four rotations adds another <data value="unet/rotation-points">0.6</data>
-# points, for four times the work. The ledger calls that negligible: its whole interval is under a point.
-# <!-- leans on: elastic-deformation-helps=reversed, rotations-help=negligible, unet/turning-gains-nothing, unet/more-sections-help -->
-#
-# ### The sliding window
-#
-# The winner of the 2012 challenge on these membranes classified each pixel from a window around it,
-# with an ordinary convolutional classifier (Ciresan et al., 2012). Ours has a 33×33 window.
-# Neighbouring windows overlap almost entirely, so taking them one by one repeats nearly all the
-# work. The same answers can be had in one pass, by spreading the kernels out in place of striding
-# (Giusti et al., 2013), and that is how we trained it, on the same tiles as the U-Nets.
-
-# %% tags=["timed"]
-window, u = trained("sliding window"), trained("all skips")
-tile = segmentation.standardised(image)[None, :, :96, :96]
-methods = {
-    "window by window": lambda: window.window_by_window(tile),
-    "all windows in one pass": lambda: window(tile),
-    "U-Net": lambda: u(tile),
-}
-rows, answers = [], {}
-for name, method in methods.items():
-    with torch.no_grad():
-        answers[name] = method()
-        seconds = timeit.timeit(method, number=1) / answers[name][0, 0].numel()
-    rows.append(
-        {"Method": name, "Seconds for a million pixels": f"{1e6 * seconds:.2f}"}
-    )
-assert_close(*list(answers.values())[:2], atol=1e-3, rtol=1e-3)
-table(rows, caption="Measured just now on one small tile, with one thread.")
-
-# %% [markdown]
-# The U-Net is faster than the naive window by about two orders of magnitude, but most of that gain
-# comes from labelling all pixels in one pass, which a window classifier can do too. On nuclei the
-# window is nearly as accurate, with an IoU of <data value="unet/nuclei-sliding-window-iou">78.6%</data>. On membranes it is clearly worse, with a pixel
-# error of <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> against <data value="unet/membranes-all-skips-pixel-error">8.7%</data>. That comparison is not a matched one: the window does about twice the
-# U-Net's multiply-adds for each pixel, with a seventh of its parameters and a narrower view.
-# <!-- leans on: unet-beats-window=holds, unet/window-competes-on-nuclei -->
-#
-# ## Paper beside ours
-#
-# On the challenge's test set, the paper's U-Net had a warping error of 0.000353, against 0.000420 for the sliding
-# window and 0.000355 for the runner-up. It led on that measure alone: the runner-up had the better Rand error, 0.0305
-# against 0.0382, and the better pixel error. Those are whole systems, with their own augmentation and
-# post-processing. They show that the U-Net is a good system, and cannot show why.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-ledger(experiments.judged("06-unet"))
-
-# %% [markdown]
-# ## What the evidence does not show
-#
-# - **That the detail *cannot* pass through the bottleneck.** Ours has 64 channels for every 8×8 pixels,
-#   exactly as many numbers as the image. Our network without skips evidently packs most of the outlines
-#   into them, and might pack the rest with longer training. The paper's bottleneck is coarser, but also
-#   far wider.
-# - **How the paper's network behaves.** It has 256 times our parameters, a fourth level and no batch
-#   normalisation. `skipnb run unet-skips --scale paper` defines the same comparison for it, for a GPU;
-#   we have not run it.
-# - **That the coarse levels matter.** These objects are small and can be recognised from close by,
-#   which is why a 33-pixel window competes on nuclei. A task that needs a wide view would test the
-#   other half of the design.
-#   <!-- leans on: unet/window-competes-on-nuclei -->
-# - **How the results vary with the images.** Our intervals are over seeds. Five neighbouring sections
-#   of one specimen are a small test set.
+# Most of the saving comes from labelling all the pixels in one pass. The U-Net's own advantage is the view. It does its
+# wide looking on coarse maps, where looking is cheap, so it sees about three times as far for half the work.
+# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">?</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">?</data>, though both had
+# the U-Net's learning rate.
 #
 # ## Your own images
 #
@@ -628,33 +662,17 @@ new_dir = example / "new"  # images that have no masks yet
 
 # %% [markdown]
 # Read what the loader prints: it says which class each mask value became. If a file could mean two things, it stops
-# and names the file. Then train, holding out the last fifth of the images. For real use, raise `epochs` to 20 or more.
+# and names the file. Then train, holding out the last fifth of the images. For real use, raise the recipe's `epochs` to 20 or more,
+# and leave out `augment` if your images have an "up".
 
 # %%
 pairs = datasets.load_segmentation(images_dir, masks_dir)
 print(pairs)
 
 torch.manual_seed(0)
-model = models.unet(
-    in_channels=pairs.channels,
-    num_classes=pairs.num_classes,
-    width=8,
-    levels=3,
-    padding="same",
-    batch_norm=True,
-    dropout=0,
-)
-recipe = training.Recipe(
-    epochs=1,  # of 1,024 random tiles
-    batch_size=8,
-    tile=48,
-    lr=0.3,
-    schedule="one-cycle",
-    augment=True,  # turn and mirror; leave out if your images have an "up"
-    elastic=3,
-)
-curves = training.fit(model, pairs.hold_out(0.2), recipe)
-print(f"Pixel error on the held-out images: {curves['test_error'][-1]:.1%}")
+model = UNet(channels=pairs.channels, classes=pairs.num_classes)
+history = training.fit(model, pairs.hold_out(0.2), recipe)
+print(f"Pixel error on the held-out images: {history['test_error'][-1]:.1%}")
 
 # %% [markdown]
 # `write_masks` works tile by tile, so an image of 5,000×5,000 pixels needs little more memory than its own pixels. The
@@ -671,6 +689,30 @@ figure(
 )
 
 # %% [markdown]
+# ## What the evidence shows, and what it does not
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ledger(experiments.judged("06-unet"))
+
+# %% [markdown]
+# - **Detail can pass through a bottleneck.** Ours has 64 channels for every 8×8 pixels, exactly as many numbers as the
+#   image. A network without skips learns to pack much of the outlines into them, and might pack more with longer training.
+# - **Our networks are small.** The paper's has 256 times the parameters, and no batch norm.
+#   `skipnb run unet-skips --scale paper` cuts its skips, on a GPU. We have not run it.
+# - **Our scores cannot be ranked against the paper's.** We test on other sections than the challenge did, and its scoring
+#   differs in detail. Our intervals are over seeds, and five neighbouring sections of one specimen are a small test set.
+#
+# ## What to remember
+#
+# 1. **Pooling tells *what*, and loses *where*.** A U-Net's skips hand the decoder each map as it was before pooling.
+#    They matter most where objects are small or thin.
+# 2. **A U-Net is the usual block, nested.** Each branch is a smaller U. Its skips supply lost detail, where a ResNet's
+#    shortcuts ease training, so a network can use both.
+# 3. **Every pixel is an example.** That, and deforming the images, let the paper win two contests with a few dozen
+#    training images.
+# 4. **Pixels and objects are different goals.** One wrong pixel can merge two cells. Choose the score, and the loss's
+#    weights, for the one that you need.
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/06-unet.ipynb).
@@ -709,9 +751,13 @@ check(iou)
 # *without retraining*. Compare the IoUs with those of the networks that were trained without that skip. Which question
 # does each experiment answer?
 #
+# **6. Code and experiment.** Change your `UNet` so that it *adds* each skip, as a ResNet would. Which layers change shape? Train
+# it with the same recipe. Then show that the concatenating network could compute anything that the adding one can.
+#
 # ## References
 #
-# The network and its method are from Ronneberger, Fischer and Brox (2015), the sliding window from Ciresan et al.
+# The network and its method are from Ronneberger, Fischer and Brox (2015). Other tests of long skips are by Long, Shelhamer and
+# Darrell (2015) and Drozdzal et al. (2016). The sliding window is from Ciresan et al.
 # (2012) and its fast form from Giusti et al. (2013), and warping error from Jain et al. (2010). The nuclei are from
 # Caicedo et al. (2019), and the membranes from Cardona et al. (2010). Details are in the
 # [references](book/references.md).

@@ -1,11 +1,15 @@
 import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
-from skipnb import probes
-from skipnb.experiments.unet import ARMS
+from skipnb.comparison import interval
+from skipnb.experiments.unet import ARMS, score_of
 from skipnb.training import Records
 
-QUOTED = {"arithmetic": "69% 96%"}
+QUOTED = {
+    "arithmetic": "69% 96%",
+    "Ronneberger et al. 2015, Table 2": "92.0% 83% 77.6% 46%",
+    "Long et al. 2015, Table 2": "59.4% 62.4%",
+}
 
 
 def facts() -> Facts:
@@ -19,16 +23,11 @@ def _skips() -> Facts:
         return _scores(_nuclei(arm), score)
 
     def membranes(arm: str, score: str = "background_iou") -> np.ndarray:
-        return _scores(_membranes(arm), score)
+        return _scores(evidence("unet-skips").where(**ARMS[arm]), score)
 
-    size = probes.count_parameters(_nuclei("all skips")[0].config.build())
-    yield "parameters", f"{round(size, -3):,}"
-    for arm in ("all skips", "no skips", "added", "sliding window"):
-        yield f"nuclei-{_named(arm)}-iou", percent(nuclei(arm).mean())
     for arm in ("all skips", "no skips"):
-        yield f"nuclei-{_named(arm)}-pixel-error", percent(nuclei(arm, "pixel_error").mean())
-    for arm in ("all skips", "no skips", "added"):
-        yield f"membranes-{_named(arm)}-iou", percent(membranes(arm).mean())
+        yield f"nuclei-{_named(arm)}-iou", percent(nuclei(arm).mean())
+        yield f"nuclei-{_named(arm)}-rand-error", percent(nuclei(arm, "rand_error").mean())
     for arm in ("all skips", "sliding window"):
         yield f"membranes-{_named(arm)}-pixel-error", percent(membranes(arm, "pixel_error").mean())
 
@@ -38,56 +37,33 @@ def _skips() -> Facts:
 
     yield "skips-gain-in-every-seed", (nuclei("all skips") > nuclei("no skips")).all()
     yield "one-cut-costs-little", all(near_whole(arm) for arm in ARMS if arm.endswith("cut"))
-    yield "merges-score-alike", near_whole("added")
-    lead = nuclei("all skips").mean() - nuclei("sliding window").mean()
-    yield "window-competes-on-nuclei", lead < 0.01
+    low, high = interval(membranes("all skips") - membranes("no skips"))
+    yield "membrane-gain-undecided", low < 0 < high
 
 
 def _border_weights() -> Facts:
-    arms = {
-        "no-skips": _nuclei("no skips"),
-        "all-skips": _nuclei("all skips"),
-        "weighted": _nuclei("all skips", border_weight=10),
-    }
-    for name, runs in arms.items():
-        merged = _scores(runs, "merged") / _scores(runs, "true_objects")
-        yield f"nuclei-{name}-merged", percent(merged.mean())
-    iou, rand = (
-        {name: _scores(runs, score).mean() for name, runs in arms.items()}
-        for score in ("iou", "rand_error")
-    )
-    yield "nuclei-weighted-iou", percent(iou["weighted"])
-    for name in ("all-skips", "weighted"):
-        yield f"nuclei-{name}-rand-error", percent(rand[name], 0)
-    worse = iou["weighted"] < iou["all-skips"] and rand["weighted"] > rand["all-skips"]
-    yield "border-weights-have-a-price", worse
+    plain, weighted = (_nuclei("all skips", border_weight=w0) for w0 in (0, 10))
+    yield "nuclei-all-skips-merged", percent(_scores(plain, "merged").mean())
+    yield "nuclei-weighted-merged", percent(_scores(weighted, "merged").mean())
+    yield "nuclei-weighted-iou", percent(_scores(weighted, "iou").mean())
+    yield "border-weights-have-a-price", (_scores(weighted, "iou") < _scores(plain, "iou")).all()
 
 
 def _augmentation() -> Facts:
-    def iou(runs: Records, view: str = "single") -> float:
-        return _scores(runs, "background_iou", view).mean()
-
-    scarce, whole = evidence("unet-augmentation"), _membranes("all skips")
-    unaugmented = scarce.where(augment=False)
-    turned, deformed = (iou(scarce.where(augment=True, elastic=e)) for e in (0, 3))
-    yield "turned-iou", percent(turned)
-    yield "deformed-iou", percent(deformed)
-    yield "unaugmented-train", percent(mean(unaugmented))
-    yield "turning-gains-nothing", turned < iou(unaugmented)
-    yield "more-sections-help", iou(whole) > max(iou(unaugmented), turned, deformed)
-    yield "rotation-points", f"{100 * (iou(whole, 'rotated') - iou(whole)):.1f}"
+    scarce = evidence("unet-augmentation")
+    turned, deformed = (scarce.where(augment=True, elastic=spread) for spread in (0, 3))
+    yield "turned-train", percent(mean(turned))
+    yield "turned-test", percent(mean(turned, "test_error"))
+    gain = _scores(deformed, "background_iou") - _scores(turned, "background_iou")
+    yield "brief-study-saw-no-gain", gain.mean() <= 0
 
 
 def _nuclei(arm: str, border_weight: int = 0) -> Records:
     return evidence("unet-nuclei").where(border_weight=border_weight, **ARMS[arm])
 
 
-def _membranes(arm: str) -> Records:
-    return evidence("unet-skips").where(**ARMS[arm])
-
-
-def _scores(runs: Records, score: str, view: str = "single") -> np.ndarray:
-    return np.array([run.measured["masks"][view][score] for run in runs])
+def _scores(runs: Records, score: str) -> np.ndarray:
+    return np.array([score_of(run, score) for run in runs])
 
 
 def _named(arm: str) -> str:

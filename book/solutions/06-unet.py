@@ -13,9 +13,11 @@
 
 # %%
 import torch
-from skipnb import datasets, experiments, models, segmentation
+from skipnb import datasets, experiments, models, segmentation, training
 from skipnb.exercises import check
 from skipnb.views import table
+from torch import nn
+from torch.nn.functional import max_pool2d
 
 torch.set_num_threads(1)
 
@@ -101,3 +103,54 @@ table(
 # connection that it could have done without. Keep that in mind whenever a lesion is offered as proof
 # that a part is necessary, including our own in [chapter 5](../../chapters/05-densenet.ipynb).
 # <!-- leans on: unet/one-cut-costs-little -->
+#
+# ## 6. Adding the skips
+#
+# The up-convolution already gives $c$ channels, as many as the skip has, so the two can be added. Only the first
+# convolution of each decoder changes: it reads $c$ channels, not $2c$.
+
+
+# %%
+def two_convs(inputs, outputs):
+    layers = []
+    for channels in (inputs, outputs):
+        conv = nn.Conv2d(channels, outputs, 3, padding=1)
+        layers += [conv, nn.BatchNorm2d(outputs), nn.ReLU()]
+    return nn.Sequential(*layers)
+
+
+class AddingUNet(nn.Module):
+    def __init__(self, channels=1, classes=2, width=8, levels=3):
+        super().__init__()
+        down = [width * 2**level for level in range(levels)]
+        up = down[::-1]
+        self.stem = two_convs(channels, width)
+        self.encoders = nn.ModuleList(two_convs(c, 2 * c) for c in down)
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(2 * c, c, 2, stride=2) for c in up)
+        self.decoders = nn.ModuleList(two_convs(c, c) for c in up)  # changed
+        self.head = nn.Conv2d(width, classes, 1)
+
+    def forward(self, x):
+        x, skips = self.stem(x), []
+        for encode in self.encoders:
+            skips.append(x)
+            x = encode(max_pool2d(x, 2))
+        for up, decode in zip(self.ups, self.decoders, strict=True):
+            x = decode(skips.pop() + up(x))  # changed
+        return self.head(x)
+
+
+recipe = training.Recipe(
+    epochs=1, batch_size=8, tile=48, lr=0.3, schedule="one-cycle", augment=True
+)
+torch.manual_seed(0)
+curves = training.fit(AddingUNet(), datasets.load_splits("nuclei-sample"), recipe)
+print(f"Held-out pixels wrong: {curves['test_error'][-1]:.1%}")
+
+# %% [markdown]
+# It does about as well as the chapter's network, though one seed cannot rank them.
+#
+# A convolution of the concatenation $[s, u]$ is a sum of two convolutions, $W_1 s + W_2 u$. Set $W_1 = W_2 = W$, and
+# it is $W(s + u)$. So adding is concatenating with the two halves of the weights tied, as in
+# [chapter 5](../../chapters/05-densenet.ipynb). Concatenation is free to treat the sharp map and the coarse one differently,
+# and pays for that with twice the weights in that layer.
