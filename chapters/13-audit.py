@@ -377,7 +377,7 @@ print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.
 #
 # The first three are alternatives for one job. The fourth does another, and combines with any of them:
 # a U-Net of residual blocks is a common design.
-# <!-- leans on: shortcuts-help=holds, gates-beat-scaled-addition=inconclusive, densenet-saves-parameters=holds, densenet-beats-wide-resnet=inconclusive, skips-find-nuclei=holds, skips-find-membranes=inconclusive -->
+# <!-- leans on: shortcuts-help=holds, gates-beat-scaled-addition=inconclusive, densenet-saves-parameters=holds, densenet-beats-wide-resnet=inconclusive, unet/skips-gain-in-every-seed, unet/membrane-gain-undecided -->
 #
 # Three rules sum up the book. *Keep the shortcut clean*: in [chapter 3](03-residual-algebra.ipynb), a
 # constant, a projection, dropout or a norm on *every* shortcut made a deep network harder to train.
