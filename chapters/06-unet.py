@@ -444,11 +444,11 @@ Explorer(
 )
 
 # %% [markdown]
-# On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">?</data> to <data value="unet/nuclei-all-skips-iou">?</data>, and they gain in every seed.
+# On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">74.7%</data> to <data value="unet/nuclei-all-skips-iou">79.3%</data>, and they gain in every seed.
 # <!-- leans on: unet/skips-gain-in-every-seed -->
 #
-# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">?</data> to
-# <data value="unet/nuclei-all-skips-rand-error">?</data>. The pixel error hardly moves. It counts area, so it barely notices small nuclei and thin gaps.
+# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">32.7%</data> to
+# <data value="unet/nuclei-all-skips-rand-error">24.2%</data>. The pixel error hardly moves. It counts area, so it barely notices small nuclei and thin gaps.
 #
 # On membranes the gain is smaller, and three seeds cannot tell it from zero. Nor can they rank the skips. Cutting just one
 # costs about a point at most, but that does not make it useless: the other two may have learned to cover for it.
@@ -519,9 +519,9 @@ figure(
 
 # %% [markdown]
 # It answers "background". That keeps neighbours apart. Over three seeds, the share of held-out nuclei that are merged with
-# another falls from <data value="unet/nuclei-all-skips-merged">?</data> to <data value="unet/nuclei-weighted-merged">?</data>.
+# another falls from <data value="unet/nuclei-all-skips-merged">17.5%</data> to <data value="unet/nuclei-weighted-merged">8.3%</data>.
 #
-# It also eats holes in the nuclei, and the IoU falls from <data value="unet/nuclei-all-skips-iou">?</data> to <data value="unet/nuclei-weighted-iou">?</data>. So the weights are a
+# It also eats holes in the nuclei, and the IoU falls from <data value="unet/nuclei-all-skips-iou">79.3%</data> to <data value="unet/nuclei-weighted-iou">74.1%</data>. So the weights are a
 # trade, at least for a network as small and as briefly trained as ours. Take it if you count cells, and not if you measure their areas.
 # <!-- leans on: unet/border-weights-have-a-price -->
 #
@@ -573,8 +573,8 @@ Explorer(
 # %% [markdown]
 # The authors call this the key to learning from so few images, though they show no run without it.
 # Like any cure for overfitting, it can help only a network that overfits. Our brief study on one section, `unet-augmentation`,
-# saw no gain, and could hardly have seen one: without deformation it got <data value="unet/turned-train">?</data> of its training pixels wrong, against
-# <data value="unet/turned-test">?</data> of the held-out ones. A study six times as long, `unet-deformation`, is defined but not yet recorded.
+# saw no gain, and could hardly have seen one: without deformation it got <data value="unet/turned-train">8.9%</data> of its training pixels wrong, against
+# <data value="unet/turned-test">9.7%</data> of the held-out ones. A study six times as long, `unet-deformation`, is defined but not yet recorded.
 # <!-- leans on: unet/brief-study-saw-no-gain, elastic-deformation-helps=not run -->
 #
 # ### Overlap the tiles
@@ -629,7 +629,7 @@ table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.item
 # %% [markdown]
 # Most of the saving comes from labelling all the pixels in one pass. The U-Net's own advantage is the view. It does its
 # wide looking on coarse maps, where looking is cheap, so it sees about three times as far for half the work.
-# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">?</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">?</data>, though both had
+# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">8.7%</data>, though both had
 # the U-Net's learning rate.
 #
 # ## Your own images

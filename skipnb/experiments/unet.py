@@ -90,6 +90,20 @@ _BARE_TRAINED = _trained("the network without skips", _MEMBRANE_IOU, cut=KEPT["n
 _UNWEIGHTED_TRAINED = _trained("the network without them", "iou", border_weight=0)
 CLAIMS = (
     Claim(
+        id="unet-beats-window",
+        experiment=MEMBRANES,
+        statement="On membranes, with one recipe for both, a U-Net has a lower pixel error than a "
+        "sliding-window classifier.",
+        paper="Ronneberger et al. 2015, Table 1: 6.11% against 6.13% (the challenge's test set and "
+        "its own pixel error; seven rotations averaged).",
+        larger=("sliding window", _score("pixel_error", **ARMS["sliding window"])),
+        smaller=("U-Net", _score("pixel_error", **ARMS["all skips"])),
+        smallest=1.0,
+        precondition=_trained("the window", _MEMBRANE_IOU, **ARMS["sliding window"]),
+        scales=("laptop",),
+        note="Neither learning rate was tuned, and the window does twice the multiply-adds",
+    ),
+    Claim(
         id="skips-find-membranes",
         statement="At matched size, skips raise a U-Net's IoU on membranes.",
         smallest=1.0,

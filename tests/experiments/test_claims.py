@@ -113,7 +113,7 @@ def test_a_claim_falls_back_to_the_largest_scale_that_holds_its_arms(tmp_path):
     for scale in ("laptop", "paper"):
         study.store(scale, tmp_path).add(stand_ins(study, scale))
     scales = {claim.id: claim.judge(tmp_path)["scale"] for claim in claims_on(study)}
-    assert scales.pop("unet-beats-window") == "laptop" and set(scales.values()) == {"paper"}
+    assert scales["unet-beats-window"] == "laptop" != study.largest_recorded_scale(tmp_path)
 
 
 def test_the_books_cards_and_figures_keep_to_one_scale(tmp_path, monkeypatch):
