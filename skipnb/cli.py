@@ -184,6 +184,6 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (claims, again):
         about = "use this results folder in place of the book's records"
         sub.add_argument("--records", metavar="DIR", type=Path, default=BOOK_RECORDS, help=about)
-    data = command(_data, "mnist, fashion-mnist, cifar10, isbi2012 or dsb2018")
+    data = command(_data, "mnist, fashion-mnist, cifar10, cifar100, isbi2012 or dsb2018")
     data.add_argument("--mirror", metavar="URL", help="another address with the same archives")
     return parser

@@ -18,7 +18,7 @@ def download(name: str, *, mirror: str | None = None) -> Path:
     """Fetch a full data set, unless a sound copy is already there.
 
     Args:
-        name: "mnist", "fashion-mnist", "cifar10", "isbi2012" or "dsb2018".
+        name: "mnist", "fashion-mnist", "cifar10", "cifar100", "isbi2012" or "dsb2018".
         mirror: An address that serves the same archives as the official one.
 
     Returns:

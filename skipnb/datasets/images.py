@@ -22,6 +22,7 @@ SHAPES = {  # of the sets with a label an image: the side, and the training and 
     "mnist": (28, 60_000, 10_000),
     "fashion-mnist": (28, 60_000, 10_000),
     "cifar10": (32, 50_000, 10_000),
+    "cifar100": (32, 50_000, 10_000),
 }
 NAMES = (*SHAPES, text.TEXT, *WITH_MASKS)
 

@@ -82,6 +82,12 @@ def _read_cifar(folder: Path, split: str) -> Arrays:
     return rows[:, 1:].reshape(-1, 3, 32, 32), rows[:, 0]
 
 
+def _read_cifar100(folder: Path, split: str) -> Arrays:
+    """A row is the coarse label (one of 20), the fine label (one of 100), then the pixels."""
+    rows = np.fromfile(folder / f"{split}.bin", np.uint8).reshape(-1, 2 + 3 * 32 * 32)
+    return rows[:, 2:].reshape(-1, 3, 32, 32), rows[:, 1]
+
+
 def _idx_source(address: str, md5: dict[str, str]) -> Source:
     return Source(address, tuple(f"{name}.gz" for name in md5), "md5", md5, _read_idx)
 
@@ -119,6 +125,17 @@ SOURCES = {
         },
         _read_cifar,
         subfolder="cifar-10-batches-bin",
+    ),
+    "cifar100": Source(
+        "https://www.cs.toronto.edu/~kriz/",
+        ("cifar-100-binary.tar.gz",),
+        "sha1",
+        {  # as Apache MXNet's loader publishes them
+            "train.bin": "e207cd2e05b73b1393c74c7f5e7bea451d63e08e",
+            "test.bin": "8fb6623e830365ff53cf14adec797474f5478006",
+        },
+        _read_cifar100,
+        subfolder="cifar-100-binary",
     ),
 }
 ZIPPED = {

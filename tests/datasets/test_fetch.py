@@ -1,4 +1,4 @@
-"""The downloader, against a server on loopback with two tiny imitation sets."""
+"""The downloader, against a server on loopback with tiny imitation sets."""
 
 import gzip
 import hashlib
@@ -25,6 +25,10 @@ IDX = {
     for n in SOURCES["mnist"].checksums
 }
 BATCHES = dict.fromkeys(SOURCES["cifar10"].checksums, bytes([4] + sorted([1, 2, 3] * 1024)))
+HUNDRED = {  # a row is a coarse label, a fine label, and the red, green and blue planes
+    "train.bin": bytes([11, 19, *sorted([1, 2, 3] * 1024), 1, 99, *range(256)] + [0] * 2816),
+    "test.bin": bytes([10, 49] + [7] * 3072),
+}
 LAST = "/t10k-labels-idx1-ubyte.gz"
 
 
@@ -60,8 +64,10 @@ def server(tmp_path, monkeypatch):
         server.files = {f"/{name}.gz": gzip.compress(content) for name, content in IDX.items()}
         members = {f"cifar-10-batches-bin/{name}": content for name, content in BATCHES.items()}
         server.files["/cifar-10-binary.tar.gz"] = tarball(members | {"../../stray": b"x"})
+        members = {f"cifar-100-binary/{name}": content for name, content in HUNDRED.items()}
+        server.files["/cifar-100-binary.tar.gz"] = tarball(members)
         server.cut, server.requests = None, 0
-        for name, files in (("mnist", IDX), ("cifar10", BATCHES)):
+        for name, files in (("mnist", IDX), ("cifar10", BATCHES), ("cifar100", HUNDRED)):
             sums = {
                 n: hashlib.new(SOURCES[name].algorithm, c).hexdigest() for n, c in files.items()
             }
@@ -86,6 +92,15 @@ def test_an_archive_yields_only_the_expected_files(server, tmp_path):
     assert (images[0, :, 5, 5].tolist(), labels.tolist()) == ([1, 2, 3], [4] * 5)
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == set(BATCHES)
     assert not (tmp_path.parent / "stray").exists()
+
+
+def test_cifar100_gives_the_fine_labels(server, tmp_path):
+    assert main(["data", "cifar100"]) == 0
+    folder = tmp_path / "cifar100" / "cifar-100-binary"
+    images, labels = SOURCES["cifar100"].read(folder, "train")
+    assert labels.tolist() == [19, 99] and images[0, :, 5, 5].tolist() == [1, 2, 3]
+    assert images[1, 0, 2, 3] == 2 * 32 + 3
+    assert SOURCES["cifar100"].read(folder, "test")[1].tolist() == [49]
 
 
 @pytest.mark.parametrize(
