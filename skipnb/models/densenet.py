@@ -26,6 +26,7 @@ def cifar_densenet(
     bc: bool = True,
     bottleneck: bool | None = None,
     compression: float | None = None,
+    chain: bool = False,
     in_channels: int = 3,
     num_classes: int = 10,
     checkpoint: bool = False,
@@ -39,6 +40,7 @@ def cifar_densenet(
         bottleneck: Whether each layer starts with a 1×1 convolution. None follows `bc`.
         compression: The share of channels that a transition keeps, above 0 and at most 1. None
             follows `bc`.
+        chain: The control without concatenation: each layer reads only the one before it.
         in_channels: The images' channels: 3 for colour, 1 for grey.
         num_classes: The number of logits.
         checkpoint: Recompute activations in the backward pass, to save memory.
@@ -52,10 +54,12 @@ def cifar_densenet(
     compression = (0.5 if bc else 1.0) if compression is None else compression
     if not 0 < compression <= 1:
         raise OptionError(f"compression must be above 0 and at most 1, not {compression!r}.")
+    if chain and checkpoint:
+        raise OptionError("A chain makes no concatenated copies, so it takes no checkpoint.")
     n = blocks_per_stage(depth, 6 if bottleneck else 3, 4)
     width = 2 * growth_rate if bottleneck and compression < 1 else 16
     stem = conv(in_channels, width, 3)
-    body, channels = _body(width, (n, n, n), growth_rate, bottleneck, compression, checkpoint)
+    body, channels = _body(width, (n,) * 3, growth_rate, bottleneck, compression, checkpoint, chain)
     return Network(stem, body, _head(channels, num_classes))
 
 
@@ -116,6 +120,7 @@ def _body(
     bottleneck: bool,
     compression: float,
     checkpoint: bool,
+    chain: bool = False,
 ) -> tuple[list[nn.Module], int]:
     body: list[nn.Module] = []
     for count in stages:
@@ -124,12 +129,14 @@ def _body(
             narrow = nn.Sequential(*bn_relu(channels), conv(channels, kept, 1))
             body.append(Block(narrow, after=nn.AvgPool2d(2)))
             channels = kept
-        dense = DenseBlock()
-        dense.checkpoint = checkpoint
+        layers = []
         for _ in range(count):
-            dense.append(Block(_branch(channels, growth_rate, bottleneck), nn.Identity(), Concat()))
-            channels += growth_rate
-        body.append(dense)
+            branch = _branch(channels, growth_rate, bottleneck)
+            layers.append(Block(branch) if chain else Block(branch, nn.Identity(), Concat()))
+            channels = growth_rate if chain else channels + growth_rate
+        dense = DenseBlock(*layers)
+        dense.checkpoint = checkpoint
+        body.append(nn.Sequential(*layers) if chain else dense)
     return body, channels
 
 

@@ -7,6 +7,7 @@ layer r + 1, and the last reader is the transition or classifier that follows th
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -56,19 +57,33 @@ def cut_connections(
     Returns:
         The "loss" and "error" on the batch.
     """
+    logits = with_cuts(model, [(connection, slice(None)) for connection in connections])(x)
+    return {"loss": loss_of(logits, y).item(), "error": error_of(logits, y)}
+
+
+def channel_weights(model: Network) -> dict[Connection, Tensor]:
+    """As `connection_weights`, but with a number for each of the source's channels."""
+    return {
+        connection: reading.weight[:, reading.channels].abs().transpose(0, 1).flatten(1).mean(1)
+        for connection, reading in _readings(model).items()
+    }
+
+
+def with_cuts(model: Network, cuts: Iterable[tuple[Connection, slice]]) -> Network:
+    """A copy in which each reader gets only the means of this slice of the source's channels."""
     model = copy.deepcopy(model).eval()
     readings = _readings(model)
-    for connection in connections:
+    for connection, part in cuts:
         if connection not in readings:
             raise OptionError(f"This network has no connection {connection}.")
         reading = readings[connection]
+        reading.activation.register_forward_hook(partial(_silence, reading.channels, part))
+    return model
 
-        def silence(_: nn.Module, __: object, seen: Tensor, part: slice = reading.channels) -> None:
-            seen[:, part] = seen[:, part].mean((0, 2, 3), keepdim=True)
 
-        reading.activation.register_forward_hook(silence)
-    logits = model(x)
-    return {"loss": loss_of(logits, y).item(), "error": error_of(logits, y)}
+def _silence(source: slice, part: slice, _: nn.Module, __: object, seen: Tensor) -> None:
+    channels = seen[:, source][:, part]  # a view
+    channels[:] = channels.mean((0, 2, 3), keepdim=True)
 
 
 def _readings(model: Network) -> dict[Connection, _Reading]:

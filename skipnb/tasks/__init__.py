@@ -15,6 +15,7 @@ from skipnb.tasks.imitation import Distillation, Hints, Imitation
 from skipnb.tasks.masks import Tiles
 from skipnb.tasks.task import Settings, Task
 from skipnb.tasks.text import NextCharacter
+from skipnb.tasks.zoomed import ZoomedClassification
 
 
 def task_type(data: Images | Splits, model: nn.Module, recipe: Settings) -> type[Task]:
@@ -24,6 +25,8 @@ def task_type(data: Images | Splits, model: nn.Module, recipe: Settings) -> type
         raise OptionError("This network labels pixels, and this data set has no masks.")
     if recipe.imitate:
         return Hints if recipe.imitate == "hints" else Distillation
+    if recipe.zoom:
+        return ZoomedClassification
     return NextCharacter if data.train_y.ndim == 2 else Classification
 
 

@@ -39,6 +39,7 @@ class Recipe:
         elastic: For masks: the standard deviation, in pixels, of a 3×3 grid of displacements.
         border_weight: For masks: w₀ of the U-Net's weight map.
         balance: For masks: whether the weight map evens out the classes.
+        zoom: For classes, with `augment`: magnify each image by a random factor between these two.
     """
 
     epochs: int | None = None
@@ -63,6 +64,7 @@ class Recipe:
     elastic: float = 0.0
     border_weight: float = 0.0
     balance: bool = False
+    zoom: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if (self.epochs is None) == (self.steps is None):
@@ -83,7 +85,10 @@ class Recipe:
             raise OptionError('Milestones and schedule="steps" go together.')
         if not all(0 < milestone < 1 for milestone in self.milestones):
             raise OptionError(f"Milestones are fractions of the run, not {self.milestones}.")
+        if self.zoom not in ((), []) and not (self.augment and _is_span(self.zoom)):
+            raise OptionError("zoom needs augment=True and two factors, such as (0.9, 1.5).")
         object.__setattr__(self, "milestones", tuple(self.milestones))
+        object.__setattr__(self, "zoom", tuple(self.zoom))
 
     def length(self, examples: int) -> tuple[int, int]:
         """Steps in an epoch, which drops its last short batch, and steps in the whole run."""
@@ -112,3 +117,7 @@ class Recipe:
         if step < self.ramp_steps:
             factor *= (step + 1) / self.ramp_steps
         return self.lr * factor * (0.1 if step < self.warmup_steps else 1.0)
+
+
+def _is_span(ends: object) -> bool:
+    return isinstance(ends, tuple | list) and len(ends) == 2 and 0 < ends[0] <= ends[1] < math.inf

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skipnb import probes
-from skipnb.probes.measurements import damage, deletions, layers, scores, transfer
+from skipnb.probes.measurements import damage, deletions, layers, reliance, scores, transfer
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ MEASUREMENTS = {
     "paths": Measurement(damage.paths, examples=32),
     "pooled": Measurement(layers.pooled, examples=256, every_epoch=True),
     "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),
+    "reliance": Measurement(reliance.reliance, examples=2304, split="test"),
     "responses": Measurement(layers.responses, examples=1000),
     "reuse": Measurement(damage.reuse, examples=500),
     "slopes": Measurement(layers.slopes, examples=1, every_epoch=True),
