@@ -123,4 +123,6 @@ class Recipe:
 
 
 def _is_span(ends: object) -> bool:
-    return isinstance(ends, tuple | list) and len(ends) == 2 and 0 < ends[0] <= ends[1] < math.inf
+    if not (isinstance(ends, tuple | list) and all(isinstance(end, int | float) for end in ends)):
+        return False
+    return len(ends) == 2 and 0 < ends[0] <= ends[1] < math.inf

@@ -1,4 +1,4 @@
-"""The links, under `jupyter lab chapters`, which opens nothing outside that folder, and `run.py`."""
+"""The links under `jupyter lab chapters`, which opens nothing outside that folder, and `run.py`."""
 
 import os
 import runpy
