@@ -60,7 +60,8 @@ Explorer(
     depth=Slider("Depth", DEPTHS, 56),
     caption="Slide from 8 layers to 56. The plain network's curve rises and the residual network's "
     "falls. Means and ranges of three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
-    "Guessing would give 90%.",
+    "Guessing would give 90%. A point is the mean during an epoch, so the finished network does a "
+    "little better.",
 )
 
 # %% [markdown]
@@ -222,7 +223,7 @@ torch.manual_seed(0)
 shallow, deep, resnet = ResNet(8, False), ResNet(32, False), ResNet(32, True)
 learned = [train(model, clothes) for model in (shallow, deep, resnet)]
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 lines = {"plain-8": (learned[0], theme.PLAIN, "dot")}
 lines |= {
     "plain-32": (learned[1], theme.PLAIN),
@@ -326,7 +327,7 @@ for name, model in {"plain-8": shallow, "built-32": built, "plain-32": deep}.ite
 
 # %% [markdown]
 # The last two lines are one architecture. It contains a solution as good as the shallow network's, and
-# we have just written it down. SGD from a random start got nowhere near it. **It is not capacity.** The
+# we have just written it down. SGD from a random start fell well short of it. **It is not capacity.** The
 # problem is one of *optimisation*: the solution exists, and is not found.
 #
 # ## Suspect 3: vanishing gradients
@@ -461,30 +462,26 @@ def error_by_rate(title, runs):
     return chart
 
 
-figure(
-    error_by_rate("SGD, 4 epochs", sgd.where(epochs=4)),
-    error_by_rate("Adam, 4 epochs", experiments.get("degradation-adam").evidence()),
+REMEDIES = {"Adam": experiments.get("degradation-adam").evidence()}
+REMEDIES["SGD for three times as long"] = sgd.where(epochs=12)
+usual = error_by_rate("SGD", sgd.where(epochs=4))
+Explorer(
+    lambda name: [usual, error_by_rate(name, REMEDIES[name])],
+    name=Choice("Remedy", list(REMEDIES)),
     caption="In each panel, compare the lowest point of the solid line with the lowest point of the "
-    "dotted one. Means and ranges of five seeds, on the 4,096 pictures of clothes.",
+    "dotted one. Means and ranges of five seeds; four epochs on the 4,096 pictures of clothes.",
 )
 
 # %% [markdown]
-# ADAMTEXT
+# It does not. With Adam, and each depth's best rate, the shallow network ends at <data value="degradation/adam-8">?</data> and the deep one at
+# <data value="degradation/adam-32">?</data>. That is the same gap as with SGD. **The gradient does explode, but its size is not the culprit.**
+# <!-- leans on: adam-does-not-cure=holds, degradation/adam-keeps-the-gap -->
 #
 # ## Suspect 5: a poor recipe
 #
 # The learning rate that suits 8 layers may not suit 32. But the figure above has already given each
-# depth its own best rate. Or the deep network may only need more time, so we trained three times as long.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure(
-    error_by_rate("SGD, 4 epochs", sgd.where(epochs=4)),
-    error_by_rate("SGD, 12 epochs", sgd.where(epochs=12)),
-    caption="Both networks improve, and the gap remains. Then compare the solid line in the second "
-    "panel with the dotted line in the first.",
-)
-
-# %% [markdown]
+# depth its own best rate. Or the deep network may only need more time. Choose the second remedy to see.
+#
 # After twelve epochs the shallow network is at <data value="degradation/tuned-8-after-12">?</data> and the deep one at <data value="degradation/tuned-32-after-12">?</data>. **It is not the rate, and
 # patience does not close the gap.** He et al. also tripled their training, with the same result.
 # <!-- leans on: tuning-does-not-cure=holds, patience-does-not-cure=holds -->
@@ -541,7 +538,7 @@ figure(
 
 # %% [markdown]
 # The shallow network and the deep residual one can step about 0.1 before their gradient goes stale. The
-# deep plain network's is stale about a thousand times sooner. A step short enough to trust achieves
+# deep plain network's is stale thousands of times sooner. A step short enough to trust achieves
 # almost nothing, and a step long enough to matter is taken almost blind.
 #
 # This is probably the gain of 1.21 seen from the other side. A small change in an early layer grows on
@@ -564,7 +561,7 @@ figure(
 # $(1 + w)^L$ in place of $w^L$.
 
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 def draw_chain(layers):
     w = np.linspace(-0.6, 1.4, 401)
     axes = {"x": "Every layer's weight, w", "y": "Loss", "y_range": (-0.03, 1)}
@@ -719,11 +716,11 @@ check(silence)
 #
 # **6. Experiment.** Start the 32-layer plain network near the identity, with no trained weights at
 # all: apply `nn.init.dirac_` to the convolutions of every block but the first of each stage. Train it
-# with `training.fit` and the live recipe. Does it still degrade?
+# as you trained the others. Does it still degrade?
 #
 # ## References
 #
 # Degradation, the argument from identity layers and the residual block are from He, Zhang, Ren and
 # Sun (2015a). The initialisations are from Glorot and Bengio (2010) and He et al. (2015b), batch
-# normalisation from Ioffe and Szegedy (2015), and shattered gradients from Balduzzi et al. (2017).
+# normalisation from Ioffe and Szegedy (2015), and Adam from Kingma and Ba (2015).
 # Details are in the [references](book/references.md).

@@ -168,7 +168,7 @@ for bias in (0, -4):
     networks[bias] = HighwayNetwork(50, bias)
     learned[bias] = training.fit(networks[bias], digits, recipe)
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 lines = {"bias 0": (learned[0], theme.HIGHWAY, "dot")}
 lines["bias −4"] = learned[-4], theme.HIGHWAY
 figure(

@@ -68,8 +68,8 @@ Explorer(
 )
 
 # %% [markdown]
-# Nothing beats the *identity* shortcut, the bare wire. It leaves <data value="algebra/identity-train">?</data> of the training images wrong, and
-# seven of the eight alternatives leave more than 60%. The one that comes close is a gate set to do almost
+# Nothing beats the *identity* shortcut, the bare wire. In its last epoch it gets <data value="algebra/identity-train">?</data> of the training images wrong, and
+# seven of the eight alternatives get more than 60% wrong. The one that comes close is a gate set to do almost
 # nothing.
 # <!-- leans on: algebra/identity-fits-best, algebra/seven-alternatives-above-60, algebra/open-gate-comes-close -->
 #
@@ -328,6 +328,12 @@ figure(
 )
 
 # %% [markdown]
+# Halving leaves a thirty-thousandth of the route, and the network learns more slowly. It is not ruined, since at
+# this depth the branches can still carry a useful gradient by themselves. With the 27 blocks of the opening figure,
+# they hardly can.
+#
+# ### Five orders
+#
 # He et al. (2016) compared five orders of the same layers. Two of them are instructive mistakes. *Batch
 # norm after the addition* centres the whole stream on zero, so the next ReLU cuts the route of about half
 # of the units, in every block. *ReLU before the addition* leaves the route clean, but then a branch can only
@@ -395,7 +401,7 @@ def stretches(blocks, shortcut, branch):
 # > ($\lambda = \beta = 1$), what do 64 blocks do to a gradient?
 
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 def draw_spectrum(blocks, shortcut, branch):
     values = stretches(blocks, shortcut, branch)
     values = values[values > 1e-14 * values[0]].clip(2e-12, 5e11)

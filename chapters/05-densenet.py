@@ -12,18 +12,21 @@
 # **What does concatenating buy over adding, and at what price?**
 #
 # A residual block adds its result to the stream, and from then on nobody can tell that result from the
-# rest. Huang, Liu, van der Maaten and Weinberger (2017) proposed to keep it apart: set the new channels
-# *beside* the old ones, and let every later layer read them all. They reported the accuracy of a ResNet
-# with a fraction of its parameters. Here are both families, trained with one recipe.
+# rest. A *DenseNet* keeps it apart. It sets the new channels *beside* the old ones, so that every later
+# layer can read them all. No layer need store a feature twice, and so the network needs few parameters.
+# But it is not fast, and it is hungry for memory.
+#
+# You will build one, train it, and cut its connections to see whether it uses them. First, watch what
+# "efficient" means. Change the cost on the horizontal axis.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "timed"]
 import timeit
-from itertools import combinations
 
 import numpy as np
 import torch
 from skipnb import experiments, models, probes
 from skipnb.exercises import check
+from skipnb.experiments.densenet import cost_of
 from skipnb.views import (
     Chart,
     Choice,
@@ -33,167 +36,184 @@ from skipnb.views import (
     cost_table,
     figure,
     ledger,
-    table,
+    network_diagram,
+    predictions,
     theme,
 )
-from torch import nn
-from torch.nn.functional import conv2d
-from torch.testing import assert_close
-from torch.utils.checkpoint import checkpoint
 
 torch.set_num_threads(1)
-comparison = experiments.get("densenet")
-recorded = comparison.evidence()
+recorded = experiments.get("densenet").recorded("laptop")
 LINES = {  # the runs on each line, and its style
     "ResNet, deeper": ({"width": 8}, theme.RESIDUAL, "solid", "circle"),
     "ResNet, wider": ({"depth": 14}, theme.RESIDUAL, "dot", "square"),
-    "DenseNet-BC": ({"growth_rate": 8}, theme.CONCATENATED, "solid", "diamond"),
+    "DenseNet": ({"growth_rate": 8}, theme.CONCATENATED, "solid", "diamond"),
 }
 
 
-def step_time(network):
+def step_time(config):
+    network = config.build().to(memory_format=torch.channels_last)
     x = torch.randn(64, 3, 16, 16).to(memory_format=torch.channels_last)
-    network = network.to(memory_format=torch.channels_last)
-    times = timeit.repeat(lambda: network(x).sum().backward(), number=1, repeat=4)
-    return 1000 * min(times)
+    return min(timeit.repeat(lambda: network(x).sum().backward(), number=1, repeat=3))
 
 
-COSTS = {
-    "Parameters (thousands)": lambda network: probes.count_parameters(network) / 1e3,
-    "Multiply-adds (millions)": lambda network: (
-        probes.count_macs(network, (1, 3, 16, 16)) / 1e6
-    ),
-    "Time for a step (ms)": step_time,
-}
 prices = {
-    (cost, name): [measure(run.config.build()) for run in recorded.where(seed=0, **arm)]
-    for cost, measure in COSTS.items()
-    for name, (arm, *_) in LINES.items()
+    run.config: cost_of(run.config) | {"seconds a step": step_time(run.config)}
+    for run in recorded.where(seed=0)
 }
 
 
 def draw_frontier(cost):
-    charts = []
-    for title, metric in (
-        ("Test error", "test_error"),
-        ("Training error", "train_error"),
-    ):
-        chart = Chart(title, x=cost, y="Error (%)", y_range=(30, 50))
-        for name, (arm, colour, dash, marker) in LINES.items():
-            runs = recorded.where(**arm)
-            errors = [
-                100 * runs.where(seed=s).final(metric) for s in runs.values("seed")
-            ]
-            chart.seeds(
-                prices[cost, name], errors, name, colour, dash=dash, marker=marker
-            )
-        charts.append(chart)
-    return charts
+    chart = Chart("Error against cost", x=cost.capitalize(), y="Test error (%)")
+    for name, (arm, colour, dash, marker) in LINES.items():
+        runs = recorded.where(**arm)
+        errors = [100 * runs.where(seed=s).final("test_error") for s in range(5)]
+        x = [prices[run.config][cost] for run in runs.where(seed=0)]
+        chart.seeds(x, errors, name, colour, dash=dash, marker=marker)
+    return chart
 
 
 Explorer(
     draw_frontier,
-    cost=Choice(
-        "Cost", dict(zip(("parameters", "multiply-adds", "time"), COSTS, strict=True))
-    ),
-    caption="Lower and further left is better. Change the cost, and watch the DenseNets move to the right. "
-    "DenseNets (BC is the economical kind, explained below) of 16, 28 and 40 layers; pre-activation ResNets of 8 to 38 layers at width 8, and of 14 "
-    "layers at widths 8 to 16. Five seeds; 20,000 CIFAR-10 images at 16×16 with shifts and flips, five "
-    "epochs. The time is for a batch of 64 on one thread, measured when this cell ran.",
+    cost=Choice("Cost", ("parameters", "multiply-adds", "seconds a step")),
+    caption="Lower and further left is better. Watch the DenseNets lose their lead as you change the "
+    "cost. Small networks of three kinds, with one recipe: five epochs on 20,000 CIFAR-10 images at "
+    "16×16. Bands span five seeds. The seconds were measured when this cell ran.",
 )
 
 # %% [markdown]
-# Start with parameters. The 28-layer DenseNet has <data value="densenet/dense-28-parameters">47,000</data> of them, and a test error of <data value="densenet/dense-28-test">37.5%</data>. The
-# 14-layer ResNet has <data value="densenet/resnet-14-parameters">44,000</data>, and <data value="densenet/resnet-14-test">43.2%</data>. Making that ResNet deeper does not close the gap: in five
-# epochs, our thin ResNets gain nothing from more than 14 layers. On this axis the paper's result is
-# plain to see.
-# <!-- leans on: densenet-saves-parameters=holds, densenet/deeper-resnets-gain-nothing -->
+# **By parameters, the DenseNets win clearly.** The middle one gets <data value="densenet/dense-28-test">?</data> of the test images wrong. The
+# best ResNet of its size gets <data value="densenet/resnet-14-test">?</data> wrong.
+# <!-- leans on: densenet-saves-parameters=holds -->
 #
-# Now switch to multiply-adds. The DenseNets slide to the right, for they do far more arithmetic with
-# each weight. They still beat the *deeper* ResNets, and had we stopped there, we would have reported a
-# second win. But a baseline that does not improve with size is a weak one, so we added ResNets that
-# spend on *width*. At width 16 the error is <data value="densenet/wide-resnet-test">37.8%</data>, which our five seeds cannot tell from the
-# DenseNet's. That ResNet has nearly four times the parameters, and a third more multiply-adds.
+# **By arithmetic, the lead shrinks.** That DenseNet still beats every ResNet that does no more work. But a wide
+# ResNet with a third more multiply-adds draws level, at <data value="densenet/wide-resnet-test">?</data>. **By the clock, the lead is
+# gone**, at least on our processor.
 # <!-- leans on: densenet-saves-work=holds, densenet-beats-wide-resnet=inconclusive, densenet/wide-resnet-costs-more -->
 #
-# Last, switch to time, which is what you pay for. A few wide convolutions suit a processor better than
-# many thin ones with a copy before each, so the wide ResNet gains again. Whether DenseNet is "more
-# efficient" depends on what you are short of: storage, arithmetic or hours. The rest of the chapter
-# explains why the three come apart, and tests the authors' own explanation of the first.
+# The first of these is the headline of Huang, Liu, van der Maaten and Weinberger (2017). Their small
+# DenseNet matched a 1,001-layer ResNet with a thirteenth of its parameters. Their large one set a record.
+# CIFAR-100 is like CIFAR-10, but with a hundred classes and a tenth as many images of each.
 #
-# The training errors, on the right, rank the networks as the test errors do. At our scale the DenseNets
-# win by fitting better, not by overfitting less.
-# <!-- leans on: densenet/train-ranks-as-test -->
+# | Test error (their Table 2) | Parameters | CIFAR-10 | CIFAR-100 |
+# |---|--:|--:|--:|
+# | pre-activation ResNet-1001 | 10.2 million | 4.62% | 22.71% |
+# | DenseNet-BC-100 | **0.8 million** | 4.51% | 22.27% |
+# | DenseNet-BC-190 | 25.6 million | **3.46%** | **17.18%** |
 #
-# ## Concatenation
+# (All with shifts and flips. The DenseNets trained for 300 epochs, and the ResNet for fewer. "BC" is explained below.)
 #
-# A dense layer is the book's usual block with a new merge. (DenseNet's names are one size off ours: its
-# *layer* is our block, and its *dense block* is our stage. This chapter uses its names.) Write $[a, b]$
-# for two feature maps stacked along their channels:
+# On ImageNet, DenseNet-201 has 20 million parameters and a top-1 error of 22.58%. ResNet-101 has more than
+# twice as many, and 23.6%. (Both with one crop of each validation image.)
+#
+# ## A list in place of a sum
+#
+# Write $[a, b]$ for two feature maps stacked along their channels. This is *concatenation*. It is the only
+# change to the merge:
 #
 # $$\text{residual: } x_{l+1} = x_l + F_l(x_l), \qquad \text{dense: } x_{l+1} = \big[x_l,\ F_l(x_l)\big].$$
 #
-# Unrolled, the first is the *sum* of the input and all the branches' outputs, and the second is the
-# *list* of them. Each branch puts out only a few channels, typically 12 to 32. That number, $k$, is the
-# *growth rate*.
+# Start from $x$, and call the branches' outputs $f_1$, $f_2$ and $f_3$. After three steps a ResNet holds
+# their *sum*, $x + f_1 + f_2 + f_3$. A DenseNet holds their *list*, $[x, f_1, f_2, f_3]$. The list grows, so
+# each branch puts out only a few channels. That number, $k$, is the *growth rate*.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
-    block_diagram(
-        models.preact_resnet(20, block="basic").body[1], "Residual block", channels=True
+    network_diagram(
+        models.cifar_densenet(16, bc=False), (3, 32, 32), "A small DenseNet"
     ),
+    block_diagram(models.cifar_resnet(8).body[0], "Residual", channels=True),
     block_diagram(
-        models.cifar_densenet(10, bc=False).body[0][0], "Dense layer", channels=True
+        models.cifar_densenet(7, bc=False).body[0][0], "Dense", channels=True
     ),
-    caption="Both take 16 channels. The residual block gives back 16. The dense layer, whose ‖ stands for "
-    "concatenation, gives back those 16 and 12 new ones.",
+    caption="Above, the arcs carry each layer's output to all the later layers of its group. Below, both "
+    "take 16 channels. The residual block gives back 16. The dense layer gives back those 16, and beside "
+    "them (‖) 12 new ones.",
 )
 
+# %% [markdown]
+# Maps of different sizes cannot be stacked. So the layers come in groups, called *dense blocks*, and the
+# list starts afresh in each. Between two groups stands a *transition*: a 1×1 convolution that mixes the list,
+# and a pooling that halves the side. (Mind the names. A DenseNet's *layer* is what we have been calling a
+# block, and its *dense block* is our stage.)
+#
+# ## Build it
 
 # %%
+from skipnb import datasets, training
+from torch import nn
+
+
+def norm_relu_conv(inputs, outputs, size):
+    conv = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
+    return nn.Sequential(nn.BatchNorm2d(inputs), nn.ReLU(), conv)
+
+
 class DenseBlock(nn.Module):
     def __init__(self, channels, growth, layers):
         super().__init__()
-        self.branches = nn.ModuleList(
-            nn.Sequential(
-                nn.BatchNorm2d(c),
-                nn.ReLU(),
-                nn.Conv2d(c, growth, 3, padding=1, bias=False),
-            )
-            for c in range(channels, channels + layers * growth, growth)
-        )
+        inputs = [channels + layer * growth for layer in range(layers)]
+        self.branches = nn.ModuleList(norm_relu_conv(c, growth, 3) for c in inputs)
 
     def forward(self, x):
         for branch in self.branches:
-            x = torch.cat([x, branch(x)], dim=1)
+            x = torch.cat([x, branch(x)], dim=1)  # (N, c, H, W) -> (N, c + k, H, W)
         return x
 
 
-ours, theirs = DenseBlock(16, 12, layers=4), models.cifar_densenet(16, bc=False).body[0]
-for branch, layer in zip(ours.branches, theirs, strict=True):
-    branch.load_state_dict(layer.branch.state_dict())
-x = torch.randn(2, 16, 8, 8)
-assert_close(ours(x), theirs(x))
-assert torch.equal(ours(x)[:, :16], x)
-print(f"It agrees with skipnb's: 16 channels in, {ours(x).shape[1]} out.")
+def densenet(layers, growth, colours):
+    channels, parts = 16, [nn.Conv2d(colours, 16, 3, padding=1, bias=False)]
+    for stage in range(3):
+        if stage:  # a transition
+            parts += [norm_relu_conv(channels, channels, 1), nn.AvgPool2d(2)]
+        parts.append(DenseBlock(channels, growth, layers))
+        channels += layers * growth
+    head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 10)
+    return nn.Sequential(*parts, nn.BatchNorm2d(channels), nn.ReLU(), *head)
+
+
+size = probes.count_parameters(densenet(layers=12, growth=12, colours=3))
+print(f"DenseNet-40 has {size:,} parameters. The paper says 1.0 million.")
 
 # %% [markdown]
-# The last assertion is the dense version of the direct route. The Jacobian of $[x, F(x)]$ is $I$
-# stacked on top of $J$, in rows of their own. The branch could swamp or cancel the $I$ of $I + J$ in
-# [chapter 3](03-residual-algebra.ipynb). Here, on the way forward, it cannot touch it: no singular
-# value is below 1. On the way back the two routes still add (exercise 3).
+# That is the paper's simplest network, whole. Now train a small one on chapter 1's pictures of clothes.
+#
+# > **Predict, then run.** Each layer will put out only six channels. Can layers so narrow learn anything?
+
+# %%
+sample = datasets.Data("fashion-mnist-sample", size=14)
+recipe = training.Recipe(epochs=3, batch_size=64, schedule="one-cycle")
+torch.manual_seed(0)
+model = densenet(layers=4, growth=6, colours=1)
+error = training.fit(model, sample, recipe)["test_error"][-1]
+figure(
+    predictions(
+        model, sample, f"Your DenseNet gets {error:.0%} of the test pictures wrong"
+    ),
+    caption="The first ten test pictures, with each answer and its probability. A frame marks a mistake.",
+)
+
+# %% [markdown]
+# They can, because a layer only *writes* six channels. It *reads* everything before it. In a plain
+# network, each layer must be wide enough to pass on all that later layers need, as well as its own news.
+# Here the passing on is free.
 #
 # ## Addition is a special case
 #
-# What does the next convolution do with a concatenation? Split its weights by the channels that they
-# read, $W = [W_a, W_b]$. Then, writing $*$ for convolution,
+# What does the next convolution do with a list? Take one pixel, with two channels $a$ and $b$. Reading their
+# sum, a weight gives $w(a + b)$. Reading their list, two weights give $w_a a + w_b b$. The reader of the list can
+# take $a$ and ignore $b$, or take their difference. The reader of the sum cannot.
 #
-# $$W * [a, b] = W_a * a + W_b * b, \qquad\text{whereas}\qquad W * (a + b) = W * a + W * b.$$
+# The same is true of whole maps. Split the weights by the channels that they read, and write $*$ for convolution:
+#
+# $$[W_a, W_b] * [a, b] = W_a * a + W_b * b.$$
 #
 # So concatenation ends in a sum too, only later, and with *separate weights for each source*. Tie the
 # weights, $W_a = W_b$, and it is addition.
 
 # %%
+from torch.nn.functional import conv2d
+from torch.testing import assert_close
+
 a, b = torch.randn(2, 1, 4, 8, 8).double()
 w_a, w_b = torch.randn(2, 5, 4, 3, 3).double()
 joined = torch.cat([a, b], dim=1)
@@ -203,272 +223,185 @@ assert_close(conv2d(joined, torch.cat([w_a, w_a], 1)), conv2d(a + b, w_a))
 print("With tied weights, concatenating is adding.")
 
 # %% [markdown]
-# This is exact when a linear layer reads the merge. In the real networks a batch norm and a ReLU come
-# first, and $\mathrm{ReLU}(a + b)$ is not $\mathrm{ReLU}(a) + \mathrm{ReLU}(b)$, so a DenseNet is not
-# literally a ResNet with its weights set free. The lesson stands all the same. A ResNet decides once,
-# when a feature is written, how it mixes with the others. A DenseNet lets every reader decide afresh,
-# and pays for that with a set of weights for every pair of writer and reader.
+# In the real networks a batch norm and a ReLU come before the convolution, so the match is not exact. The
+# lesson stands all the same. **A ResNet decides once how a feature mixes with the others. A DenseNet lets
+# every reader decide afresh.** It pays with a set of weights for each pair of writer and reader.
 #
 # ## What the wiring costs
 #
-# In a block of $L$ layers with $c_0$ input channels, layer $l$ reads $l$ sources: the input, and the
-# $l - 1$ layers before it. That makes $1 + 2 + \cdots + L = L(L+1)/2$ connections, and
+# Take a block with 24 input channels and $k = 12$. Its layers read 24, 36, 48, 60, … channels, so each costs
+# more than the last. In general, with $c_0$ inputs and $L$ layers of 3×3 convolutions, the block has
 #
 # $$\sum_{l=1}^{L} 9k\,\big(c_0 + (l-1)k\big) = 9k\Big(L c_0 + k\,\frac{L(L-1)}{2}\Big) \ \text{ weights.}$$
 #
-# The cost is *quadratic* in depth, where a ResNet's is linear. Two devices keep it down.
+# The cost is *quadratic* in depth, where a ResNet's is linear. Two devices keep it down, and a network with
+# both is a *DenseNet-BC*.
 #
 # - **B, the bottleneck.** As in [chapter 4](04-bottlenecks.ipynb), a 1×1 convolution first narrows the
-#   input, here to $4k$ channels. Reading a channel then costs $4k$ weights in place of $9k$, plus a fixed
-#   $36k^2$ for the 3×3.
-# - **C, compression.** Maps of different sizes cannot be concatenated, so a network has three or four
-#   dense blocks, with a *transition* between them: a 1×1 convolution and a pooling. With C, that
-#   convolution halves the channels.
+#   input, here to $4k$ channels. Reading a channel then costs $4k$ weights in place of $9k$. The 3×3 adds a
+#   fixed $36k^2$.
+# - **C, compression.** Each transition halves the number of channels.
 #
 # > **Predict, then look.** Does the bottleneck always save weights?
 
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-def layer_weights(layers, growth, bottleneck):
-    inputs = 2 * growth + growth * np.arange(layers)
-    return 4 * growth * (inputs + 9 * growth) if bottleneck else 9 * growth * inputs
-
-
-for bottleneck in (False, True):  # at k = 8, every variant's stem has 2k channels
-    block = models.cifar_densenet(40, growth_rate=8, bottleneck=bottleneck).body[0]
-    counted = probes.count_macs(block, (1, 16, 1, 1))
-    assert counted == layer_weights(len(block), 8, bottleneck).sum()
-
-
-def draw_wiring(layers, growth):
-    wiring = Chart("Who reads whom", x="Layer (0 is the block's input)", y="")
-    turn = np.append(np.linspace(0, np.pi, 13), np.nan)
-    ends = np.array(list(combinations(range(layers + 1), 2)))
-    centre, radius = ends.mean(1)[:, None], np.diff(ends) / 2
-    arcs = (centre + radius * np.cos(turn)).ravel(), (radius * np.sin(turn)).ravel()
-    wiring.line(*arcs, colour=theme.CONCATENATED, width=1)
-    wiring.data[0]["line"]["shape"] = "spline"
-    wiring.points(range(layers + 1), np.zeros(layers + 1))
-    wiring.layout["yaxis"]["visible"] = False
-    wiring.layout["xaxis"] |= {
-        "dtick": max(1, layers // 4),
-        "showgrid": False,
-        "zeroline": False,
-    }
-
-    cost, totals = (
-        Chart("What each layer costs", x="Layer", y="Weights (thousands)"),
-        [],
-    )
-    for name, dash in (("without B", "dot"), ("with B", "solid")):
-        weights = layer_weights(layers, growth, name == "with B")
-        style = {"dash": dash, "marker": "circle"}
-        cost.line(
-            range(1, layers + 1), weights / 1e3, name, theme.CONCATENATED, **style
-        )
-        totals.append(
-            f"{name}, {weights.sum():,} weights and {weights.sum() * 32**2 / 1e6:,.0f} million multiply-adds"
-        )
-    cost.layout["xaxis"]["dtick"] = max(1, layers // 4)
-    return [
-        f"{len(ends)} connections; {2 * growth} channels in and {(2 + layers) * growth} out. "
-        f"On 32×32 maps: {'; '.join(totals)}.",
-        wiring,
-        cost,
-    ]
-
-
-Explorer(
-    draw_wiring,
-    layers=Slider("Layers", (2, 4, 8, 12, 16, 24), 8),
-    growth=Slider("Growth rate k", (8, 12, 24, 32), 12),
-    caption="One dense block with 2k input channels. Each arc carries features from left to right. Double "
-    "the layers, then the growth rate, and watch the totals. Where do the two lines cross?",
-)
-
-# %% [markdown]
-# The bottleneck pays only from the seventh layer on, once there are more than $7.2k$ channels to read.
-# It is a device for long blocks. Here are the four variants at one size, and the published networks.
-
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-dense = models.cifar_densenet
-with torch.device("meta"):
-    published = {
-        "DenseNet-40": (dense(40, bc=False), 32),
-        "DenseNet-C-40": (dense(40, bottleneck=False), 32),
-        "DenseNet-B-76": (dense(76, compression=1), 32),
-        "DenseNet-BC-76": (dense(76), 32),
-        "DenseNet-BC-100": (dense(100), 32),
-        "ResNet-110": (models.cifar_resnet(110), 32),
-    }
-    for depth in (121, 169, 201, 161):
-        published[f"DenseNet-{depth}, 224×224"] = models.imagenet_densenet(depth), 224
-    published["ResNet-50, 224×224"] = models.imagenet_resnet(50), 224
-cost_table(
-    published,
-    caption="The first six are for 32×32 images, with k = 12. The first four all have twelve dense layers a "
-    "block; a bottleneck counts twice towards the depth. The ImageNet networks are BC, with k = 32, or 48 "
-    "for DenseNet-161.",
-)
-
-# %% [markdown]
-# Compare DenseNet-BC-100 with ResNet-110: less than half the parameters, and *more* multiply-adds. The
-# last column says why. A weight is used once at every pixel. A ResNet keeps three quarters of its
-# weights in the last stage, where the maps are small, while a DenseNet has the same growth rate in
-# every block and so keeps many of its weights where the maps are large. "Fewer parameters" means a
-# smaller file. It does not mean less work.
-#
-# > **Predict, then run.** The next cell trains a 16-layer DenseNet-BC and an 8-layer ResNet, both of
-# > about 20,000 parameters, on the Fashion-MNIST sample. Which has the lower error? Which takes longer?
-
 # %%
-live = comparison.run("live")
-table(
-    [
-        {
-            "Network": "DenseNet" if "dense" in run.config.model else "ResNet",
-            "Parameters": f"{probes.count_parameters(run.config.build()):,}",
-            "Test error": f"{run.score('test_error'):.1%}",
-            "Seconds": f"{run.seconds:.1f}",
-        }
-        for run in live
-    ]
-)
-
-# %% [markdown]
-# One seed and two epochs cannot settle a small difference in error; the opening figure is the better
-# guide. The difference in time is not small.
-#
-# ## Are the features really reused?
-#
-# The authors explain the saving in parameters by *feature reuse*: no layer need recompute, or even pass
-# on, what an earlier one has found. Their evidence is a heat map of a trained network, which shows the
-# mean absolute weight that each layer gives to each source.
-#
-# But a weight is only a proxy. A large weight on a nearly constant channel does nothing, and two sources
-# may stand in for each other. So we also *cut* each connection in turn, and measure the loss. To cut one,
-# we give that one reader the mean of each of the source's channels in place of the channel. Zeros would
-# shift the reader's output, and we would be measuring the shift.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-reuse = [run.measured["reuse"] for run in experiments.get("densenet-reuse").evidence()]
-connections = np.array(reuse[0]["connections"])
-weights = np.array([run["weight"] for run in reuse])
-damage = np.array(
-    [np.subtract(run["cut_loss"], run["groups"]["none"]["loss"]) for run in reuse]
-)
-
-
-def triangle(title, values, block, name, span):
-    cells = np.full((7, 7), np.nan)
-    own = connections[:, 0] == block
-    cells[connections[own, 1], connections[own, 2]] = values[own]
-    chart = Chart(title, x="Reader", y="Source")
-    readers = [*"123456", "next"]
-    chart.heatmap(cells, name, x=readers, y=["input", *"123456"], span=span)
-    chart.layout["xaxis"]["type"] = "category"
-    chart.layout["yaxis"] |= {"type": "category", "autorange": "reversed"}
+def draw_cost(layers, growth):
+    inputs = 2 * growth + growth * np.arange(layers)
+    weights = {
+        "without B": 9 * growth * inputs,
+        "with B": 4 * growth * inputs + 36 * growth**2,
+    }
+    chart = Chart("What each layer costs", x="Layer", y="Weights")
+    for (name, each), dash in zip(weights.items(), ("dot", "solid"), strict=True):
+        label = f"{name}: {each.sum():,} in all"
+        chart.line(range(1, layers + 1), each, label, theme.CONCATENATED, dash=dash)
     return chart
 
 
-def draw_reuse(block, seeds):
-    harm = np.log10(damage[list(seeds)].mean(0).clip(1e-3))
-    return [
-        triangle(
-            "Weights",
-            weights[list(seeds)].mean(0),
-            block,
-            "Relative weight",
-            (0.5, 1),
-        ),
-        triangle("Cuts", harm, block, "Rise in loss (log₁₀)", (-3, 0)),
-    ]
+Explorer(
+    draw_cost,
+    layers=Slider("Layers", (6, 12, 24, 48), 12),
+    growth=Slider("Growth rate k", (6, 12, 24, 48), 12),
+    caption="One dense block with 2k input channels. Where do the lines cross? Double the layers, then "
+    "the growth rate, and watch the totals.",
+)
+
+# %% [markdown]
+# The bottleneck pays only from the seventh layer on, whatever the growth rate. It is a device for long
+# blocks.
+#
+# ### Few parameters, much work
+#
+# Now we can explain the opening figure. Compare the first two rows.
+
+# %%
+with torch.device("meta"):  # shapes without numbers, which is enough for counting
+    published = {
+        "DenseNet-BC-100, on 32×32": (models.cifar_densenet(100), 32),
+        "ResNet-110, on 32×32": (models.cifar_resnet(110), 32),
+        "DenseNet-201, on 224×224": (models.imagenet_densenet(201), 224),
+        "ResNet-101, on 224×224": (models.imagenet_resnet(101), 224),
+    }
+cost_table(published, caption="The last column is multiply-adds divided by parameters.")
+
+# %% [markdown]
+# The DenseNet has less than half the parameters, and *more* multiply-adds. A weight is used once at every
+# pixel, so it costs most where the maps are large. A ResNet keeps three quarters of its weights in its last
+# stage, where the maps are small. This DenseNet spreads them much more evenly over its three blocks. The ImageNet
+# design gives its later blocks more layers, and so saves arithmetic too.
+#
+# Time is a third matter. Every layer copies and normalises the whole list, to make just $k$ channels.
+# That moves many numbers for little arithmetic. **Fewer parameters means a smaller file. It does not mean
+# less work.**
+#
+# ## Are the features really reused?
+#
+# The authors explain the saving by *feature reuse*: a layer draws on features made long before it. Their
+# evidence is a heat map of a trained network. It shows the mean absolute weight that each layer gives to each source.
+# Here is ours, beside a control that the paper lacks.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+reuse = experiments.get("densenet-reuse").evidence()
+connections = np.array(reuse[0].measured["reuse"]["connections"])
+WEIGHTS = {
+    "Trained": np.mean([run.measured["reuse"]["weight"] for run in reuse], 0),
+    "Untrained": np.array(
+        [*probes.connection_weights(reuse[0].config.build()).values()]
+    ),
+}
+
+
+def draw_reuse(block):
+    charts, own = [], connections[:, 0] == block
+    for title, weights in WEIGHTS.items():
+        cells = np.full((7, 7), np.nan)
+        cells[connections[own, 1], connections[own, 2]] = weights[own]
+        axes = {"x": [*"123456", "next"], "y": ["input", *"123456"], "span": (0, 1)}
+        chart = Chart(title, x="Reader", y="Source")
+        chart.heatmap(cells / np.nanmax(cells, 0), "Relative weight", **axes)
+        chart.layout["xaxis"]["type"] = "category"
+        chart.layout["yaxis"] |= {"type": "category", "autorange": "reversed"}
+        charts.append(chart)
+    return charts
 
 
 Explorer(
     draw_reuse,
-    block=Choice("Dense block", {"first": 0, "second": 1, "third": 2}),
-    seeds=Choice("Seed", {"mean": (0, 1, 2), "0": (0,), "1": (1,), "2": (2,)}),
-    caption="A column is one reader (the last is the next transition, or the classifier), and a row one source. "
-    "A plain network would have only the diagonal. "
-    "Weights are relative to their column's largest. Do the bright cells on the left match those on the right? A 22-layer DenseNet without B or C, k = 8, "
-    "trained as in the opening figure; losses on 500 training images.",
+    block=Choice("Dense block", {"first": 0, "second": 1, "third": 2}, 2),
+    caption="A column is one reader, scaled by its largest weight; “next” is the transition or the "
+    "classifier. A plain network would have only the diagonal. A 22-layer DenseNet with k = 8, trained "
+    "as in the opening figure; mean of three seeds.",
 )
 
 # %% [markdown]
-# The weights look much as the paper describes. Every layer spreads its weight over all its sources.
-# In the second and third blocks, the top row, which is the transition's output, gets the least. The
-# classifier favours the latest features. But be wary of the first of these. Random weights are
-# spread evenly too, and ours have had only five epochs to move: an *untrained* DenseNet's heat map
-# would seem to show perfect reuse.
-# <!-- leans on: transitions-get-least-weight=holds -->
+# As in the paper, every layer gives weight to every source, and the classifier favours the latest. But the *untrained* network also reads every source,
+# and it has reused nothing. A weight shows that a layer could use a feature, not that it does.
 #
-# The cuts tell another story. The row that gets the least weight is the one whose loss hurts *most*,
-# partly because it is the widest: the third block's input has 112 channels, where a layer adds 8,
-# and a mean over weights hides that. The last column matters too. Between those two edges, most
-# connections can be cut, one at a time, at little cost. Are they then unused? Cut many at once.
-# <!-- leans on: transitions-get-least-weight=holds, densenet/block-input-is-missed-most -->
+# To learn whether a network relies on something, remove it and measure. Call a channel *distant* if it
+# comes from any but the layer just before. We will hide a share of each layer's distant channels from that
+# layer alone. Two precautions make this fair.
+#
+# - **Replace a channel by its mean, not by zero.** Zeros would shift the layer's output, and we would be
+#   measuring the shift.
+# - **Let batch norm use the batch's own statistics.** The stored ones describe the network before the cut.
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-GROUPS = {
-    "nothing": "none",
-    "the lightest quarter": "weakest",
-    "the heaviest quarter": "strongest",
-    "all of them": "distant",
-}
-cuts = Chart(
-    "Cutting distant connections", x="Training error (%)", y="", x_range=(0, 100)
+# %%
+import copy
+from functools import partial
+
+
+def hide(channels, conv, inputs):
+    x = inputs[0].clone()
+    x[:, channels] = x[:, channels].mean((0, 2, 3), keepdim=True)
+    return x
+
+
+@torch.no_grad()
+def error_after_cutting(share, largest):
+    cut = copy.deepcopy(model).train()  # so that batch norm takes fresh statistics
+    for block in (part for part in cut if isinstance(part, DenseBlock)):
+        for *_, conv in block.branches[1:]:
+            distant = conv.weight[:, : -conv.out_channels].abs().mean((0, 2, 3))
+            chosen = distant.topk(round(share * len(distant)), largest=largest).indices
+            conv.register_forward_pre_hook(partial(hide, chosen))
+    x, y = clothes.test_x[:512], clothes.test_y[:512]
+    return 100 * (cut(x).argmax(1) != y).float().mean().item()
+
+
+clothes, shares = datasets.load(sample), np.linspace(0, 1, 5)
+chart = Chart(
+    "Cutting your DenseNet", x="Distant channels hidden (%)", y="Test error (%)"
 )
-for label, group in GROUPS.items():
-    cuts.row(
-        label,
-        [100 * run["groups"][group]["error"] for run in reuse],
-        theme.CONCATENATED,
+for order, dash in (("largest", "solid"), ("smallest", "dot")):
+    errors = [error_after_cutting(share, order == "largest") for share in shares]
+    chart.line(
+        100 * shares, errors, f"{order} weights first", theme.CONCATENATED, dash=dash
     )
-scatter = Chart(
-    "One connection at a time",
-    x="Relative weight",
-    y="Rise in loss",
-    log="y",
-)
-from_input = connections[:, 1] == 0
-for name, chosen, colour, marker in (
-    ("from the block's input", from_input, theme.NEUTRAL, "square"),
-    ("from a layer", ~from_input, theme.CONCATENATED, "circle"),
-):
-    harm = damage.mean(0)[chosen]
-    scatter.points(weights.mean(0)[chosen], harm, name, colour, marker=marker)
 figure(
-    cuts,
-    scatter,
-    caption="A distant connection is any but that from the layer just before. Left: a dot is a seed. "
-    "Right: all 84 connections, as means of three seeds.",
+    chart,
+    caption="At each share, both lines hide the same number of channels. At 100%, a layer reads only "
+    "the one before it, though the transitions and the head still read everything. One network.",
 )
 
 # %% [markdown]
-# They are used. With only the diagonal left, the training error goes from <data value="densenet/intact-train">28.6%</data> to <data value="densenet/distant-cut-train">89.4%</data>, which is
-# chance. So features are reused, as the paper says. But after five epochs, our heat map is too flat
-# to say *which*. Over the <data value="densenet/connections">84</data> connections, the rank correlation between weight and damage is <data value="densenet/weight-damage-correlation">0.03</data>.
-# Cutting the lightest quarter leaves an error of <data value="densenet/weakest-cut-train">80.0%</data>, and the heaviest quarter <data value="densenet/strongest-cut-train">79.5%</data>. The heaviest
-# quarter does raise the *loss* more in every seed, but we had fixed the error as the test. Longer
-# training might make the weights more telling. Until then, to learn whether a network relies on
-# something, remove it and measure.
-# <!-- leans on: distant-features-are-used=holds, weights-show-reliance=inconclusive, densenet/distant-cut-at-chance, densenet/strongest-cut-raises-loss-more -->
+# With every distant channel hidden, the error more than doubles. **So the features are reused.** Yet half of
+# them can go at little cost, because the others cover for them. And the size of a weight hardly says which
+# matter: the two lines nearly coincide. Weights may say more after long training, which this network has not had.
 #
 # ## Memory
 #
-# A block of $L$ layers computes only $Lk$ new channels. But our `DenseBlock` concatenates them afresh for
-# every layer, and that layer normalises its own copy. Autograd keeps the concatenated copy and the
-# activated one for the backward pass, so memory grows as $L^2$.
+# A block of $L$ layers computes only $Lk$ new channels. But your `DenseBlock` copies the whole list for
+# every layer, and autograd keeps each copy for the backward pass. So memory grows as $L^2$.
 #
-# Those copies are cheap to make. *Checkpointing* throws them away, keeps only each layer's $k$ new
-# channels, and runs the layer again when the backward pass needs it. (Pleiss et al., 2017, repeat only
-# the concatenation and the norm, which is cheaper.) The concatenation must happen *inside* the part
-# that is run again, or its result is kept after all.
-
+# Those copies are cheap to make again. *Checkpointing* throws them away, and keeps only each layer's $k$ new
+# channels. When the backward pass needs a copy, it runs the layer a second time. The concatenation must
+# happen *inside* the part that is repeated, or its result is kept after all.
 
 # %%
+from torch.utils.checkpoint import checkpoint
+
+
 class ThriftyBlock(DenseBlock):
     def forward(self, x):
         features = [x]
@@ -481,56 +414,39 @@ class ThriftyBlock(DenseBlock):
         return torch.cat(features, dim=1)
 
 
+batch = torch.randn(8, 16, 16, 16)
 naive, thrifty = DenseBlock(16, 12, layers=6), ThriftyBlock(16, 12, layers=6)
 thrifty.load_state_dict(naive.state_dict())
 for block in (naive, thrifty):
-    block(x).square().sum().backward()
-for first, second in zip(naive.parameters(), thrifty.parameters(), strict=True):
-    assert_close(first.grad, second.grad)
+    block(batch).square().sum().backward()
+assert_close(*([p.grad for p in block.parameters()] for block in (naive, thrifty)))
 print("The gradients are equal.")
 
-LENGTHS, batch = (4, 8, 16, 24, 32), torch.randn(8, 16, 16, 16)
-peaks = {
-    kind: [probes.peak_memory(kind(16, 12, layers), batch) for layers in LENGTHS]
-    for kind in (DenseBlock, ThriftyBlock)
-}
-
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-chart = Chart(
-    "One forward and backward pass",
-    x="Layers in the block",
-    y="Peak memory (MB)",
-    x_ticks=LENGTHS,
-)
-summary = []
-for name, dash, peak in zip(
-    ("naive", "checkpointed"), ("dot", "solid"), peaks.values(), strict=True
-):
-    chart.line(
-        LENGTHS,
-        np.array(peak) / 1e6,
-        name,
-        theme.CONCATENATED,
-        dash=dash,
-        marker="circle",
+LENGTHS = (4, 8, 16, 24, 32)
+memory = Chart("One training step", x="Layers", y="Peak memory (MB)", x_ticks=LENGTHS)
+for kind, dash in ((DenseBlock, "dot"), (ThriftyBlock, "solid")):
+    peaks = [probes.peak_memory(kind(16, 12, n), batch) / 1e6 for n in LENGTHS]
+    memory.line(
+        LENGTHS, peaks, kind.__name__, theme.CONCATENATED, dash=dash, marker="circle"
     )
-    summary.append(f"the {name} block's memory by {peak[4] / peak[2]:.1f}")
 figure(
-    f"Going from 16 layers to 32 multiplies {', and '.join(summary)}.",
-    chart,
-    caption="A parabola and a line. The most bytes that PyTorch's tensors held at once, measured just now "
-    "for eight 16×16 images and k = 12.",
+    memory,
+    caption="A parabola and a line. The most bytes that PyTorch's tensors held at once, for one block "
+    "with k = 12 and eight 16×16 images.",
 )
 
 # %% [markdown]
-# The price is one more forward pass through each layer. There is also a trap: running a batch norm twice
-# updates its running statistics twice. The gradients do not notice, but the evaluation does. Our short
-# version falls into it, and `cifar_densenet(..., checkpoint=True)` does not (exercise 5).
+# The price is one more forward pass through each layer. (Pleiss et al., 2017, repeat only the concatenation
+# and the norm, which is cheaper.) There is also a trap. Running a batch norm twice updates its running
+# statistics twice, which the gradients do not notice but the evaluation does. Our short version falls into it
+# (exercise 5).
 #
-# ## Paper beside ours
+# ## The claims
 #
-# The paper trains on all of CIFAR-10 for 300 epochs, with networks of 0.8 to 27 million parameters.
-# Ours have under 0.2 million, and get five epochs. Only the signs of the differences can be compared.
+# The first three come from the opening figure. The others need networks that are trained to convergence, and
+# those runs are not yet recorded.
+# <!-- leans on: densenet-saves-parameters-on-cifar100=not run, distant-features-are-used=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("05-densenet"))
@@ -538,20 +454,29 @@ ledger(experiments.judged("05-densenet"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **That concatenation is what saves parameters.** At equal parameters, our DenseNet is also deeper
-#   than the ResNet, and does more arithmetic. A ResNet that kept more of its weights on large maps
-#   might do as well. We compared two published designs, not two merges; [chapter 6](06-unet.ipynb)
-#   changes the merge within one design.
-# - **That a network needs the connections it uses.** A cut shows what *this* trained network relies on. One
+# - **That concatenation is what saves parameters.** At equal parameters, our DenseNet is also deeper than the
+#   ResNet, and does more arithmetic. We compared two published designs, not two merges.
+#   [Chapter 6](06-unet.ipynb) changes the merge within one design.
+# - **That a network needs the connections it uses.** A cut shows what *this* network relies on. One that was
 #   trained without those connections would arrange itself differently.
-# - **How the families compare when trained to the end.** None of our networks has fitted its training set.
-#   The paper's argument that fewer parameters overfit less is about a regime that we never reach.
-#   <!-- leans on: densenet/none-fits -->
+# - **How the families compare when trained to the end.** After five epochs, none of ours has fitted its
+#   training set. So they win by learning faster, where the paper also argues that they overfit less.
+#   <!-- leans on: densenet/none-fits, densenet/train-ranks-as-test -->
 # - **Time on a GPU.** Our times are for one CPU thread, and depend on the library as well as the design.
+#
+# ## What to remember
+#
+# 1. **A ResNet keeps a sum, and a DenseNet keeps a list.** Addition is concatenation with the readers' weights
+#    tied together.
+# 2. **Layers that need not pass anything on can be very narrow.** That is how a DenseNet matches a ResNet with
+#    a fraction of the parameters.
+# 3. **Parameters, multiply-adds, seconds and memory are four different costs.** A DenseNet wins on the first.
+#    Without checkpointing, its memory grows as the square of a block's length.
+# 4. **To learn what a network uses, cut it.** A picture of weights needs a control, such as the untrained network.
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/05-densenet.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-05-densenet.ipynb).
 #
 # **1. Code.** Return the number of convolution weights in a dense block without bottlenecks, with
 # `channels` inputs, growth rate `growth`, and `layers` layers.

@@ -715,7 +715,7 @@ ledger(experiments.judged("06-unet"))
 #
 # ## Exercises
 #
-# Worked answers are in the [solutions](book/solutions/06-unet.ipynb).
+# Worked answers are in the [solutions](book/solutions/solutions-06-unet.ipynb).
 #
 # **1. Derive, then code.** Return the output's side for an unpadded U-Net with `levels` poolings, given a `side` that
 # it accepts. Find a closed form.

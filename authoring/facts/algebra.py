@@ -23,7 +23,10 @@ def _ablations() -> Facts:
     runs = evidence("shortcut-ablations")
     identity = mean(runs, shortcut="identity")
     altered = [mean(runs, **arm) for arm in ABLATIONS if arm["shortcut"] != "identity"]
-    yield "identity-train", percent(identity)
+    yield (
+        "identity-train",
+        percent(runs.where(shortcut="identity").curves("train_error")[:, -1].mean()),
+    )
     yield "identity-fits-best", identity < min(altered)
     yield "seven-alternatives-above-60", sum(error > 0.6 for error in altered) == 7
     open_gate = mean(runs, shortcut="shortcut-gate", gate_bias=-6)

@@ -3,12 +3,13 @@ from itertools import combinations
 import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
-from skipnb.experiments.bottlenecks import ensemble_error
+from skipnb.experiments.bottlenecks import JITTER, ensemble_error
 from skipnb.training import Records
 
 QUOTED = {
-    "He et al. 2015a": "3.57% 4.49%",
-    "the released ResNets": "6.7% 7.8%",
+    "He et al. 2015a": "3.57% 4.49% 28.07% 24.52% 22.85% 21.75% 21.43%",
+    "He et al. 2016": "6.37% 5.46%",
+    "the released ResNets": "6.7%",
 }
 
 
@@ -32,26 +33,17 @@ def _blocks() -> Facts:
 
 
 def _views() -> Facts:
-    runs = evidence("bottlenecks")
-    seeds = [runs.where(seed=seed) for seed in runs.values("seed")]
-    one, ten, five = (
-        np.array([np.mean([run.measured["views"]["error"][view] for run in s]) for s in seeds])
-        for view in ("one-crop", "ten-crops", "five-scales")
-    )
-    yield "one-crop-test", percent(one.mean())
-    yield "ten-crops-test", percent(ten.mean())
-    yield "five-scales-test", percent(five.mean())
-    yield "ten-crops-gain-in-every-seed", (ten < one).all()
+    runs = evidence("test-views")
+    fixed, jittered = (runs.where(depth=14, zoom=zoom) for zoom in ((), JITTER))
 
-    def ensembles(count: int) -> np.ndarray:
-        """Seeds × choices of members."""
-        return np.array(
-            [[ensemble_error(Records(some)) for some in combinations(s, count)] for s in seeds]
-        )
+    def error(networks: Records, view: str) -> float:
+        return np.mean([run.measured["crops"]["error"][view] for run in networks]).item()
 
-    errors = np.array([ensembles(count).mean() for count in range(1, len(seeds[0]) + 1)])
-    gains = -np.diff(errors)
-    yield "ensemble-points", f"{100 * (five.mean() - errors[-1]):.1f}"
-    yield "second-member-gives-most", gains[0] > gains.sum() / 2 and (np.diff(gains) < 0).all()
-    yield "ensemble-beats-best-member", errors[-1] < ensembles(1).min(1).mean()
-    yield "ten-crops-beat-ensembles", ten.mean() < errors.min()
+    for view in ("one-crop", "ten-crops", "five-scales"):
+        yield f"{view}-test", percent(error(fixed, view))
+    yield "jittered-five-scales-test", percent(error(jittered, "five-scales"))
+
+    found = [[ensemble_error(Records(s)) for s in combinations(fixed, n)] for n in range(1, 6)]
+    gains = -np.diff([np.mean(errors) for errors in found])
+    yield "second-member-gives-most", gains.argmax() == 0
+    yield "ensemble-beats-best-member", found[-1][0] < min(found[0])

@@ -18,6 +18,12 @@ def facts() -> Facts:
         yield f"tuned-{depth}-after-12", percent(mean(controls, epochs=12, depth=depth))
         yield f"adam-{depth}", percent(mean(evidence("degradation-adam"), depth=depth))
 
+    adam, sgd = (
+        mean(runs, depth=32) - mean(runs, depth=8)
+        for runs in (evidence("degradation-adam"), controls.where(epochs=4))
+    )
+    yield "adam-keeps-the-gap", abs(adam - sgd) < 0.03
+
     larger = experiments.get("degradation").recorded("reference", whole=False).where(shortcut="A")
     gain = mean(larger, "test_error", depth=20) - mean(larger, "test_error", depth=56)
     yield "reference-gain", f"{100 * gain:.1f}"

@@ -1,6 +1,7 @@
 import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
+from skipnb import experiments
 from skipnb.experiments.scale import ARMS, dead_share, rough_share
 
 QUOTED: dict[str, str] = {}
@@ -10,10 +11,24 @@ def facts() -> Facts:
     yield from _remedies()
     yield from _death()
     yield from _extreme_depths()
+    yield from _responses()
     slices = evidence("loss-surfaces").where(depth=56)
     for name, shortcut in (("plain", "none"), ("residual", "A")):
         shares = [rough_share(run) for run in slices.where(shortcut=shortcut)]
         yield f"{name}-56-rough", percent(float(np.mean(shares)), 0)
+
+
+def _responses() -> Facts:
+    runs = experiments.get("degradation").recorded("reference", whole=False)
+
+    def response(**arm: object) -> float:
+        return np.mean([run.measured["responses"]["std"] for run in runs.where(**arm)]).item()
+
+    residual = {depth: response(depth=depth, shortcut="A") for depth in (20, 56)}
+    for depth, size in residual.items():
+        yield f"resnet-{depth}-response", f"{size:.2f}"
+    gaps = (response(depth=depth, shortcut="none") - size for depth, size in residual.items())
+    yield "plain-responses-alike", all(abs(gap) < 0.05 for gap in gaps)
 
 
 def _remedies() -> Facts:

@@ -38,7 +38,8 @@ check(bottleneck_macs)
 # ## 2. The receptive field
 #
 # Neighbouring units of a layer's input are `step` pixels apart, so a kernel of $k$ reaches $k - 1$ steps
-# further than one unit does. A layer's own stride affects only the layers after it.
+# further than one unit does. A layer's own stride affects only the layers after it. A basic block
+# has two 3×3 layers and a bottleneck one, so ResNet-50 sees about half as far as ResNet-34.
 
 
 # %%
@@ -89,21 +90,17 @@ print(f"{3 * 3 * 2 * (128 * 28) ** 2:,}")
 # We average over every choice of members, so that no lucky choice decides.
 
 # %%
-recorded = experiments.get("bottlenecks").evidence()
-seeds = [recorded.where(seed=seed) for seed in recorded.values("seed")]
+members = experiments.get("test-views").recorded().where(depth=14, zoom=())
 errors = {
-    count: [
-        [ensemble_error(some) for some in combinations(runs, count)] for runs in seeds
-    ]
-    for count in (1, 2, 3, 4, 6)
+    count: [ensemble_error(some) for some in combinations(members, count)]
+    for count in range(1, 6)
 }
 rows = {f"{count}": np.mean(found) for count, found in errors.items()}
-rows["the best one"] = np.min(errors[1], axis=1).mean()
+rows["the best one"] = min(errors[1])
 table([{"Members": name, "Test error": f"{error:.1%}"} for name, error in rows.items()])
 
 # %% [markdown]
-# The second member gives more than half of the whole gain, and each one after it gives less, as one
-# expects if averaging $n$ members divides their independent noise by $n$. All six beat even the best
-# single member, although that was picked with hindsight on the test images. These are five-scale
-# errors, so all are worse than one network with ten crops.
-# <!-- leans on: ensemble-helps=holds, bottlenecks/second-member-gives-most, bottlenecks/ensemble-beats-best-member, bottlenecks/ten-crops-beat-ensembles -->
+# The second member gives the most, as one expects if averaging $n$ members divides the variance of their
+# noise by $n$. All five beat even the best single member, although that was picked with hindsight on the
+# test images.
+# <!-- leans on: bottlenecks/second-member-gives-most, bottlenecks/ensemble-beats-best-member -->

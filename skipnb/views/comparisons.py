@@ -34,6 +34,7 @@ def comparison_figure(comparison: Any) -> Explorer:
     a, b = comparison.values
     gap.row("", factor * (a - b) if comparison.paired else [factor * comparison.difference])
     gap.line([factor * end for end in comparison.interval], [0.4, 0.4], colour=NEUTRAL, width=6)
+    gap.points([factor * end for end in comparison.interval], [0.4, 0.4], marker="line-ns-open")
     gap.layout |= {"height": 150, "yaxis": gap.layout["yaxis"] | {"range": [0.8, -0.5]}}
     dots = "a dot is one seed's difference, " if comparison.paired else ""
     caption = f"A tick marks a mean. In the second panel, {dots}the bar is the 95% interval, and "

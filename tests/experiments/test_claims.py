@@ -6,6 +6,7 @@ from helpers import invented, mlp
 
 from skipnb import experiments
 from skipnb.experiments.claims import VERDICTS, Claim, Precondition, error_or_failure, final
+from skipnb.experiments.experiment import LONG
 from skipnb.training import Records
 
 CLAIM = Claim(
@@ -143,8 +144,8 @@ def test_the_ledger_is_computed_from_three_seeds_or_more():
     ledger = [claim.judge() for claim in experiments.CLAIMS]
     assert len({line["id"] for line in ledger}) == len(ledger) >= 6
     for claim, line in zip(experiments.CLAIMS, ledger, strict=True):
-        awaits_a_gpu = claim.experiment.book_scale == "paper" and line["verdict"] == "not run"
-        assert awaits_a_gpu or line["seeds"] >= 3
+        awaits_long_runs = claim.experiment.book_scale in LONG and line["verdict"] == "not run"
+        assert awaits_long_runs or line["seeds"] >= 3
         assert line["kind"] == "question" or not line["paper"].startswith("Not ")
 
 
