@@ -167,7 +167,7 @@ Explorer(
 #
 # Here is the playground's whole network, at a depth that fits the page.
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 views.figure(
     views.network_diagram(
         playground(10, "identity").build(), (784,), "A residual network of depth 10"

@@ -523,7 +523,7 @@ agreements = {
     for kind, depth in (("plain", 8), ("plain", 56), ("residual", 56))
 }
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 chart = Chart(
     "How far a gradient stays true", x="Distance stepped", y="Cosine", log="x"
 )

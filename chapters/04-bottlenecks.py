@@ -43,11 +43,11 @@ BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3)}
 BLOCKS |= {101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
 
 
-@torch.device("meta")
 def costs_by_side(family, depth, groups):
-    network, edges = family(depth), np.cumsum([0, *groups])
+    with torch.device("meta"):  # shapes without numbers, which is enough for counting
+        network, x = family(depth), torch.empty(1, 3, 224, 224)
+    edges, found = np.cumsum([0, *groups]), []
     stages = [network.body[a:b] for a, b in zip(edges, edges[1:], strict=False)]
-    x, found = torch.empty(1, 3, 224, 224), []
     for part in (network.stem, *stages, network.head):
         found.append((probes.count_macs(part, x.shape), probes.count_parameters(part)))
         x = part(x)

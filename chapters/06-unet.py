@@ -226,7 +226,7 @@ with torch.no_grad():
 print(*(tuple(m.shape[1:]) for m in maps), sep=" → ")
 
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+# %%
 def draw_maps(level):
     (channels,) = maps[level]
     liveliest = channels.std((1, 2)).argsort(descending=True)[:2].tolist()
