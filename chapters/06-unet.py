@@ -83,7 +83,7 @@ def draw_shrunk(factor):
 
 Explorer(
     draw_shrunk,
-    factor=Slider("Shrink the image by", (1, 2, 3, 4), 2),
+    factor=Slider("Shrink the image by", (1, 2, 3, 4), 1),
     caption="Stained cell nuclei, and the masks from two networks of equal size, each trained once on other "
     "images. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed. The overlap with the "
     "true mask is measured on a region twice as wide. Image and labels: Caicedo et al. (2019).",
