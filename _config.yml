@@ -13,7 +13,7 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline]
   local_extensions: {explorers: book/_ext}
   config:
-    html_context: {default_mode: light}
+    html_context: {default_mode: auto}
     html_theme_options: {navbar_persistent: []}  # else there are two search bars
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true

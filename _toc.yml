@@ -1,8 +1,9 @@
 format: jb-book
 root: book/welcome
 parts:
-  - caption: Chapters
+  - caption: Foundations
     chapters:
+      - file: book/playground
       - file: chapters/00-tour
       - file: chapters/01-degradation
       - file: chapters/02-highway
@@ -10,10 +11,14 @@ parts:
       - file: chapters/04-bottlenecks
       - file: chapters/05-densenet
       - file: chapters/06-unet
+  - caption: Going deeper
+    chapters:
       - file: chapters/07-branch-scale
       - file: chapters/08-paths
       - file: chapters/09-variable-depth
       - file: chapters/10-gates-revisited
+  - caption: In use
+    chapters:
       - file: chapters/11-sequences
       - file: chapters/12-transfer
       - file: chapters/13-audit

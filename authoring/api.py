@@ -27,6 +27,7 @@ SECTIONS = {
     "skipnb.detection": "[Segmenting your images](segmentation.md) shows how to train on masks.",
     "skipnb.training": "See also a record's [stored fields](records.md), the choice of "
     "[precision](speed.md#precision), and the [recipe for masks](segmentation.md#training).",
+    "skipnb.playground": "The code that the [playground](../playground.md) writes calls these.",
     "skipnb.experiments": "",
     "skipnb.views and skipnb.exercises": "[Adding a chapter](authoring.md) shows them in use.",
 }
@@ -38,7 +39,8 @@ MEMBERS = {
     "skipnb.training.Record": "score model predict save load",
     "skipnb.training.Records": "where values best final curves rows to_csv",
     "skipnb.training.Search": "run",
-    "skipnb.experiments": "claims.Precondition tour.playground bottlenecks.ensemble_error "
+    "skipnb.experiments": "claims.Precondition tour.playground tour.in_browser "
+    "bottlenecks.ensemble_error "
     "scale.dead_share scale.rough_share paths.gradient_shares depth.final_napl "
     "gates.highest_biases gates.bias_constant",
     "skipnb.experiments.Claim": "judge",

@@ -28,7 +28,7 @@ from functools import cache
 import torch
 from skipnb import datasets, experiments, probes, training, views
 from skipnb.exercises import check
-from skipnb.experiments.tour import DEPTHS, GATE_BIASES, playground
+from skipnb.experiments.tour import DEPTHS, GATE_BIASES, in_browser, playground
 from skipnb.views import Chart, Choice, Explorer, Slider, theme
 from torch import nn
 
@@ -107,7 +107,9 @@ def train_playground(run, report):
         raise FloatingPointError("it diverged: the loss stopped being finite.")
 
 
-bench = views.Workbench(train_playground)
+bench = views.Workbench(
+    train_playground, in_browser=lambda **s: in_browser(**s) | {"label": describe(**s)}
+)
 Explorer(
     draw_playground,
     workbench=bench,
@@ -160,12 +162,22 @@ Explorer(
 # [Chapter 2](02-highway.ipynb) looks inside trained gates.
 # <!-- leans on: tour/shut-gates-ignore-depth -->
 #
-# In JupyterLab, press **Train** to run your chosen network on your own machine. Each press takes a new
+# Press **Train** to run your chosen network on your own machine. Each press takes a new
 # *seed*: new random starting weights, and a new order of batches. Do your curves land near our band?
 #
+# ## Watch them learn
+#
+# A curve says *that* a network learns. In [the playground](book/playground.md) you can watch it happen. Two networks
+# train side by side in your browser, to tell one arm of a spiral from the other. Each colours the plane with
+# its answers. Work through the lessons along the top.
+
+# %%
+views.Race()
+
+# %% [markdown]
 # ## Build it yourself
 #
-# Here is the playground's whole network, at a depth that fits the page.
+# Here is the opening figure's whole network, at a depth that fits the page.
 
 # %%
 views.figure(
@@ -224,7 +236,7 @@ def network(depth, shortcut, gate_bias=-6):
 
 
 # %% [markdown]
-# Is that really what you were playing with? Give it the playground's weights, and compare the outputs.
+# Is that really what you were playing with? Give it that network's weights, and compare the outputs.
 
 # %%
 for shortcut in ("none", "identity", "scaled", "gated", "projected"):
@@ -232,14 +244,14 @@ for shortcut in ("none", "identity", "scaled", "gated", "projected"):
     weights = nn.utils.parameters_to_vector(theirs.parameters())
     nn.utils.vector_to_parameters(weights, mine.parameters())
     torch.testing.assert_close(mine(digits.test_x), theirs(digits.test_x))
-print("All five agree with the playground.")
+print("All five agree.")
 
 # %% [markdown]
 # Now train two of them, a hundred layers deep. They start from the same weights and see the same
 # batches, so they differ only by `+ x`. `fit` is the usual training loop, which
 # [chapter 1](01-degradation.ipynb) writes out in full.
 #
-# A *recipe* is the set of choices for training. Ours is the playground's: 8 epochs of stochastic
+# A *recipe* is the set of choices for training. Ours is the opening figure's: 8 epochs of stochastic
 # gradient descent with momentum, on 4,096 MNIST digits. The learning rate rises to 0.01 and then falls
 # to zero, a schedule called *one-cycle*.
 #
@@ -298,7 +310,7 @@ Explorer(
 
 # %% [markdown]
 # Our network of depth 100 has $L = 99$ blocks, and a 99th power is unforgiving. Compare it with what
-# you saw in the playground:
+# you saw in the opening figure:
 #
 # | Shortcut | $\lambda$ | $\lambda^{99}$ | Training error |
 # |---|--:|--:|--:|
@@ -328,9 +340,9 @@ Explorer(
 # | 6.61% | 8.70% | 12.22% | over 20% | over 20% | over 20% |
 #
 # Their network normalises its branches, and there the bare identity beats everything else. So take
-# the lesson from our playground, but not the ranking. All our networks share one learning rate, which we
+# the lesson from our toy, but not the ranking. All our networks share one learning rate, which we
 # chose from three in a few trial runs, and the deep plain one does better with another (exercise 5).
-# Digits are also so easy that depth gains almost nothing on test images. The playground shows which
+# Digits are also so easy that depth gains almost nothing on test images. They show which
 # deep networks can be *trained*. [Chapter 1](01-degradation.ipynb) asks what depth is worth.
 # <!-- leans on: tour/depth-gains-little -->
 #
@@ -383,14 +395,14 @@ check(surviving_share)
 #
 # **4. Derive.** Suppose that each branch of a residual network adds a vector whose entries have mean
 # square $v$, uncorrelated with the signal so far. How does the signal's root mean square grow with
-# the number of blocks? Compare your answer with the playground's signal panel at 100 layers.
+# the number of blocks? Compare your answer with the opening figure's signal panel at 100 layers.
 #
 # **5. Experiment.** Can a smaller learning rate rescue the 100-layer plain network? Take
 # `config = playground(100, "none")`, change `config.recipe` with `dataclasses.replace`, and train it
 # with `training.train`. Compare the best that you find with the 10-layer plain network.
 #
 # **6. Experiment.** At 10 layers, the gated network does well with a bias of −6, well with +2, and
-# badly with 0. Check this in the playground, and explain why the middle is the worst place to be.
+# badly with 0. Check this in the opening figure, and explain why the middle is the worst place to be.
 # <!-- leans on: tour/half-open-is-worst -->
 #
 # ## References

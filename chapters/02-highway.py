@@ -182,9 +182,9 @@ figure(
 # %% [markdown]
 # Having gates is not enough. They must start shut.
 #
-# ## How far shut?
+# ## The gate bias
 #
-# Follow the *direct route*: the path that takes every shortcut and no branch. Each layer multiplies it
+# How far shut? Follow the *direct route*: the path that takes every shortcut and no branch. Each layer multiplies it
 # by $1 - T$. At the start of training $W_T x$ is scattered around zero, so $T$ is near $\sigma(b_T)$.
 #
 # With a bias of 0, each of your 49 layers passes on one half, and $2^{-49}$ is nothing. With a bias of

@@ -148,3 +148,9 @@ class Wired(torch.nn.Module):
 
     def forward(self, *inputs, **keywords):
         return self.wiring(self, *inputs, **keywords)
+
+
+def open_chapter(page, site, chapter):
+    """Waits until its figures and formulas are drawn."""
+    page.goto((site / "chapters" / f"{chapter}.html").as_uri())
+    page.wait_for_selector("html[data-figures]")

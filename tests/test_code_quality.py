@@ -1,4 +1,7 @@
 import ast
+import os
+import shutil
+import subprocess
 from graphlib import TopologicalSorter
 
 import pytest
@@ -8,7 +11,7 @@ from helpers import ROOT, python
 LEVELS = [
     {"columns", "errors", "files", "progress"},
     {"models", "datasets"},
-    {"segmentation"},
+    {"segmentation", "playground"},
     {"detection"},
     {"probes", "tasks"},
     {"training"},
@@ -22,6 +25,19 @@ LEVELS = [
 def test_linters(command):
     done = python("-m", *command.split())
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["--package=typescript@5.9.3 tsc", "oxlint@1.16.0 skipnb/views/static book/_ext/static"],
+)
+def test_the_scripts_linters(command):
+    if not (npx := shutil.which("npx")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no npx: install Node.js")
+    done = subprocess.run(
+        [npx, "--yes", *command.split()], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def imports():

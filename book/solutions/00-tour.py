@@ -101,7 +101,7 @@ for depth, lr in ((100, 0.01), (100, 0.003), (100, 0.001), (100, 0.0003), (10, 0
 table(rows, caption="One seed.")
 
 # %% [markdown]
-# A smaller rate helps a great deal, so the playground's single rate does overstate the plain network's
+# A smaller rate helps a great deal, so the tour's single rate does overstate the plain network's
 # failure. But the best of them is still far behind the 10-layer network. The deep network can take
 # only small steps, and small steps do not get far in eight epochs.
 #

@@ -90,7 +90,8 @@ class Claim:
 
         Returns:
             Its line of the ledger, as a dictionary. The "verdict" is "holds", "reversed",
-            "negligible", "inconclusive", "not testable" or "not run".
+            "negligible", "inconclusive", "not testable" or "not run". The "interval", if there is
+            one, has the "difference" and its "low" and "high" ends, in points or powers of ten.
         """
         line = {"id": self.id, "chapter": self.experiment.chapter, "kind": self.kind}
         line |= {"statement": self.statement, "paper": self.paper}
@@ -98,14 +99,25 @@ class Claim:
         scale = self.experiment.evidence_scale(root, self.scales)
         given_scale = self.given and self.given.evidence_scale(root, self.scales)
         if not scale or (self.given and not given_scale):
-            return line | needs | {"ours": None, "seeds": 0, "scale": None, "verdict": "not run"}
+            found: dict[str, Any] = {"ours": None, "seeds": 0, "scale": None, "verdict": "not run"}
+            return line | needs | found | {"interval": None}
         records = self.experiment.recorded(scale, root=root)
         given = [self.given.recorded(given_scale, root=root)] if self.given and given_scale else []
         ours, verdict = self.compare(records, *given)
         if self.note and Path(root) == BOOK_RECORDS:
             ours += f". {self.note}"
         seeds = len(records.values("seed"))
-        return line | needs | {"ours": ours, "seeds": seeds, "scale": scale, "verdict": verdict}
+        found = {"ours": ours, "seeds": seeds, "scale": scale, "verdict": verdict}
+        interval = None if verdict == "not testable" else self._interval(records, *given)
+        return line | needs | found | {"interval": interval}
+
+    def _interval(self, records: Records, *given: Records) -> dict[str, Any] | None:
+        comparison = self.comparison(records, *given)
+        low, high = comparison.interval
+        numbers = {"difference": comparison.difference, "low": low, "high": high}
+        numbers |= {"smallest": comparison.smallest, "margin": self.margin}
+        rounded = {name: float(f"{number:.4g}") for name, number in numbers.items()}
+        return rounded | {"unit": self.unit} if math.isfinite(low) else None
 
     def compare(self, records: Records, *given: Records) -> tuple[str, str]:
         """What we measured, in words, and the verdict."""

@@ -1,11 +1,13 @@
 """The tour: one thin network, five shortcuts."""
 
 from itertools import product
+from typing import Any
 
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, Precondition, final
 from skipnb.experiments.experiment import Experiment
 from skipnb.models.mlp import SHORTCUTS
+from skipnb.playground import stored
 from skipnb.training import Config, Recipe
 
 DEPTHS = (2, 5, 10, 20, 50, 100)
@@ -26,6 +28,20 @@ def playground(depth: int, shortcut: str, gate_bias: float = -2, *, seed: int = 
         options["gate_bias"] = gate_bias
     recipe = Recipe(epochs=8, lr=0.01, schedule="one-cycle")
     return Config("shortcut_mlp", options, Data("mnist-sample", flat=True), recipe, seed=seed)
+
+
+def in_browser(depth: int, shortcut: str, gate_bias: float = -2) -> dict[str, Any]:
+    """The run that `playground` gives, in the terms of the site's own trainer.
+
+    Args:
+        depth, shortcut, gate_bias: As for `playground`.
+    """
+    config = playground(depth, shortcut, gate_bias)
+    recipe, (_, steps) = config.recipe, config.recipe.length(len(stored("digits").x))
+    network = {"depth": depth, "width": 50, "shortcut": shortcut, "bias": gate_bias, "scale": 1}
+    layers = {"task": "digits", "norm": "none", "activation": "tanh", "optimiser": "sgd"}
+    length = {"epochs": recipe.epochs, "steps": steps, "batch": recipe.batch_size}
+    return network | layers | length | {"rate": recipe.lr}
 
 
 def _grid(scale: str) -> list[Config]:

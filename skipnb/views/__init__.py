@@ -1,4 +1,4 @@
-"""Explorers, figures and tables that look the same in JupyterLab and on the site. None trains."""
+"""Figures and tables that look the same in JupyterLab and on the site. None trains in Python."""
 
 from skipnb.views import theme
 from skipnb.views.charts import Chart
@@ -8,6 +8,7 @@ from skipnb.views.diagrams import block_diagram
 from skipnb.views.explorer import Explorer, figure
 from skipnb.views.networks import network_diagram
 from skipnb.views.pictures import predictions
+from skipnb.views.race import Race
 from skipnb.views.tables import ledger, table
 from skipnb.views.u_shape import u_diagram
 from skipnb.views.workbench import Workbench
@@ -16,6 +17,7 @@ __all__ = [
     "Chart",
     "Choice",
     "Explorer",
+    "Race",
     "Slider",
     "Workbench",
     "block_diagram",

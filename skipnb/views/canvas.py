@@ -4,6 +4,8 @@ plotly's FigureWidget sends its own 5 MB of script with every figure, and change
 This one shares a single copy of plotly.js, and replaces whole panels with the site's own script.
 """
 
+import base64
+import gzip
 import threading
 from collections.abc import Iterable
 from functools import cache
@@ -23,6 +25,11 @@ def static_text(*names: str) -> str:
     return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
 
 
+def deflated(content: bytes) -> str:
+    """What `inflate` in element.js undoes."""
+    return base64.b64encode(gzip.compress(content, mtime=0)).decode()
+
+
 class _Script(anywidget.AnyWidget):
     _esm = "export default {};"
     source = traitlets.Unicode().tag(sync=True)
@@ -34,7 +41,7 @@ def _plotly_script() -> _Script:
 
 
 class Canvas(anywidget.AnyWidget):
-    _esm = static_text("panels.js", "lab.js")
+    _esm = static_text("element.js", "panels.js", "lab.js")
     _css = static_text("figures.css")
     plotly = anywidget.WidgetTrait().tag(sync=True)
     panels = traitlets.List(traitlets.Unicode()).tag(sync=True)

@@ -17,7 +17,7 @@ from skipnb.errors import OptionError
 from skipnb.progress import building_site
 from skipnb.views.canvas import Canvas, leave_a_prompt
 from skipnb.views.controls import Control
-from skipnb.views.workbench import Workbench
+from skipnb.views.workbench import RUN_COLOURS, Workbench
 
 
 class Explorer:
@@ -89,21 +89,26 @@ class Explorer:
 
     def _page(self) -> str:
         stored: dict[str, int] = {}  # states share panels, so each is stored once
+        in_browser = self.workbench and self.workbench.in_browser
         states = [
             {
                 "panels": [stored.setdefault(panel, len(stored)) for panel in self.panels(**state)],
                 "applies": [control.applies(state) for control in self.controls.values()],
             }
+            | ({"train": in_browser(**state)} if in_browser else {})
             for state in self.states()
         ]
         controls = [
             {"kind": c.kind, "label": c.label, "options": c.labels, "start": c.start}
             for c in self.controls.values()
         ]
-        content = json.dumps({"controls": controls, "states": states, "panels": list(stored)})
-        inert = content.replace("<", "\\u003c")  # so that no text can close the script element
+        content = {"controls": controls, "states": states, "panels": list(stored)}
+        content |= {"colours": list(RUN_COLOURS)} if in_browser else {}
+        inert = json.dumps(content).replace(
+            "<", "\\u003c"
+        )  # so that no text can close the script element
         note = "The Train button needs a running notebook: open this chapter in JupyterLab."
-        caption = f"{self.caption} {note}" if self.workbench else self.caption
+        caption = f"{self.caption} {note}" if self.workbench and not in_browser else self.caption
         return (
             f'<figure class="skipnb-figure"><script type="application/json">{inert}</script>'
             "<noscript>This figure needs JavaScript.</noscript>"

@@ -1,5 +1,6 @@
 """Tables and the claims ledger, as HTML in which all text stays text."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -9,6 +10,7 @@ from IPython.display import HTML
 from skipnb.progress import building_site
 from skipnb.views.canvas import static_text
 
+_MARKS = ("verdict", "kind", "chapter", "interval")  # for the site's filters, links and drawings
 _KINDS = {"replication": "What the papers claim", "question": "Questions of our own"}
 
 
@@ -43,11 +45,14 @@ def cards(lines: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     lines = list(lines)
     for kind, heading in _KINDS.items():
         if own := [line for line in lines if line.get("kind", "replication") == kind]:
-            yield f'<p class="skipnb-kind"><b>{heading}</b></p>'
-            yield from (_card({k: escape(str(v or "")) for k, v in x.items()}) for x in own)
+            yield f'<p class="skipnb-kind" data-kind="{kind}"><b>{heading}</b></p>'
+            yield from map(_card, own)
 
 
-def _card(line: Mapping[str, str]) -> str:
+def _card(judged: Mapping[str, Any]) -> str:
+    interval = judged.get("interval") and json.dumps(judged["interval"])
+    line = {k: escape(str(v or "")) for k, v in {**judged, "interval": interval}.items()}
+    marks = "".join(f' data-{name}="{line[name]}"' for name in _MARKS if line.get(name))
     ours = f"{line['seeds']} seeds, {line['scale']} scale: {line['ours']}."
     parts = {
         "Paper": line["paper"],
@@ -55,7 +60,7 @@ def _card(line: Mapping[str, str]) -> str:
         "Ours": "No whole recording." if line["verdict"] == "not run" else ours,
     }
     return (
-        f'<div class="skipnb-claim" id="{line.get("id", "")}" data-verdict="{line["verdict"]}">'
+        f'<div class="skipnb-claim" id="{line.get("id", "")}"{marks}>'
         f'<p><span class="skipnb-verdict">{line["verdict"].upper()}</span> '
         f"<b>{line['statement']}</b>"
         + "".join(f"<br><i>{name}.</i> {text}" for name, text in parts.items() if text)

@@ -11,7 +11,16 @@ from skipnb.views.charts import Chart
 
 Report = Callable[[list[float]], bool]
 # No architecture has these. Each run also wears its number, for those who cannot tell them apart.
-_COLOURS = ("#8E5BD9", "#8C6D31", "#C2185B", "#607D8B", "#8A8A1F", "#4F5BD5", "#E020C0", "#B04A3A")
+RUN_COLOURS = (
+    "#8E5BD9",
+    "#8C6D31",
+    "#C2185B",
+    "#607D8B",
+    "#8A8A1F",
+    "#4F5BD5",
+    "#E020C0",
+    "#B04A3A",
+)
 
 
 @dataclass
@@ -31,10 +40,17 @@ class Workbench:
     Args:
         train: Called in a thread as `train(run, report)`. It passes its curve so far to `report`,
             and should return when `report` answers False.
+        in_browser: For the site, which has no Python. Takes the controls' values by name, and
+            returns the `Settings` of the playground's trainer, with a "label" and the "epochs".
     """
 
-    def __init__(self, train: Callable[[LiveRun, Report], object]) -> None:
-        self.train = train
+    def __init__(
+        self,
+        train: Callable[[LiveRun, Report], object],
+        *,
+        in_browser: Callable[..., dict[str, Any]] | None = None,
+    ) -> None:
+        self.train, self.in_browser = train, in_browser
         self.runs: list[LiveRun] = []
         self._started = 0
 
@@ -47,7 +63,7 @@ class Workbench:
         """
         runs, badges = [run for run in self.runs if run.curve], []
         for run in runs:
-            curve, colour = run.curve, _COLOURS[(run.number - 1) % len(_COLOURS)]
+            curve, colour = run.curve, RUN_COLOURS[(run.number - 1) % len(RUN_COLOURS)]
             label, width = f"{run.number}: {describe(**run.state)}", 4 if run is runs[-1] else 1.2
             chart.line(range(1, len(curve) + 1), curve, label, colour, width=width)
             chart.data[-1]["legendrank"] = 1000 - run.number  # plotly's default is 1000

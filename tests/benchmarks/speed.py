@@ -1,7 +1,7 @@
 """Time skipnb against the usual tutorial loop, on equal work.
 
     python tests/benchmarks/speed.py {sweep,grid,resnet,reference} [--device D]
-    python tests/benchmarks/speed.py depth
+    python tests/benchmarks/speed.py {depth,browser}
 
 Each side first does a short untimed run, which pays for imports, worker processes and kernel
 choice. Then they take turns, and the last line is the ratio of their median times. Both build their
@@ -19,6 +19,7 @@ from functools import cache
 from itertools import product
 from multiprocessing import get_context
 
+import browser
 import torch
 import tutorial
 
@@ -181,11 +182,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("name", choices=(*ROUNDS, "depth"))
+    parser.add_argument("name", choices=(*ROUNDS, "depth", "browser"))
     parser.add_argument("--device")
     arguments = parser.parse_args()
     chosen = pick_device(arguments.device)
     if arguments.name == "depth":
         depth_table()
+    elif arguments.name == "browser":
+        browser.main()
     else:
         race(arguments.name, chosen)

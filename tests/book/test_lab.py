@@ -87,6 +87,10 @@ def test_a_chapter_runs_draws_answers_its_controls_and_opens_after_saving(page, 
     assert any(cell.get("outputs") for cell in reopened.json()["content"]["cells"])
     assert script.read_bytes() == before[0]
     if chapter == "00-tour":
+        race = page.locator(".skipnb-race")
+        race.get_by_role("button", name="Shallow").click()
+        expect(race).to_contain_text("Step 600 of 600", timeout=60_000)
+        assert race.locator(".skipnb-race-line").count() == 6
         follow_to_the_back_matter(page, lab["folder"], "00-tour.ipynb")
         tabs = page.locator("#jp-main-dock-panel .lm-TabBar-tabLabel", has_text="00-tour")
         assert sorted(tabs.all_inner_texts()) == ["00-tour.ipynb", "solutions-00-tour.ipynb"]

@@ -1,14 +1,18 @@
 """The built site: every stored state, and the pages in a real browser."""
 
+import base64
+import gzip
 import json
 import re
 from itertools import product
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import plotly.graph_objects as go
 import pytest
 from bs4 import BeautifulSoup
-from helpers import BLANK, CHAPTERS, PLOTS
+from helpers import BLANK, CHAPTERS, PLOTS, open_chapter
 
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
 pytestmark = pytest.mark.xdist_group("site")  # so that it is built once
@@ -17,8 +21,8 @@ NAMED = re.compile(r"\S")
 
 def explorers(site, chapter):
     text = (site / "chapters" / f"{chapter}.html").read_text(encoding="utf-8")
-    pattern = r'class="skipnb-figure"><script type="application/json">(.*?)</script>'
-    return [json.loads(stored) for stored in re.findall(pattern, text)]
+    pattern = r'class="skipnb-figure"><script type="application/gzip">(.*?)</script>'
+    return [json.loads(gzip.decompress(base64.b64decode(s))) for s in re.findall(pattern, text)]
 
 
 @each_chapter
@@ -38,7 +42,11 @@ def test_every_state_is_a_valid_plot_and_every_option_changes_something(site, ch
 
 @each_chapter
 def test_controls_change_the_plots_and_the_maths_is_drawn(page, site, chapter):
-    page.goto((site / "chapters" / f"{chapter}.html").as_uri())
+    fetched = set()
+    page.on("request", lambda request: fetched.add(urlsplit(request.url)))
+    open_chapter(page, site, chapter)
+    files = [Path(url2pathname(url.path)) for url in fetched if url.scheme == "file"]
+    assert 2e6 < sum(path.stat().st_size for path in files) < 4e6
     page.wait_for_function(
         "[...document.querySelectorAll('.math')].every(m => m.querySelector('mjx-container'))"
     )
@@ -57,11 +65,15 @@ def test_controls_change_the_plots_and_the_maths_is_drawn(page, site, chapter):
             before = figure.evaluate(PLOTS)
             group.locator("input:checked").press("ArrowLeft")
             assert figure.evaluate(PLOTS) != before
+        if (numbers := figure.get_by_text("The numbers")).is_visible():
+            numbers.click()
+            figure.locator("td", has_text=re.compile(r"\d")).first.wait_for()
+            assert not re.search("undefined|object Object", figure.locator("details").inner_text())
     assert not page.locator("body").evaluate(BLANK)
 
 
 def test_plots_follow_the_dark_theme(page, site):
-    page.goto((site / "chapters" / "01-degradation.html").as_uri())
+    open_chapter(page, site, "01-degradation")
     red = "parseInt(getComputedStyle(document.querySelector('.xtick text')).fill.slice(4))"
     page.wait_for_function(f"{red} < 100")
     page.evaluate("document.documentElement.dataset.theme = 'dark'")
@@ -86,9 +98,10 @@ def test_every_link_and_anchor_leads_somewhere(site):
 
 
 def test_the_tour_shows_the_state_that_its_controls_name(page, site):
-    page.goto((site / "chapters" / "00-tour.html").as_uri())
-    page.get_by_label("Depth", exact=True).fill("2")
-    page.get_by_label("Gate bias").fill("5")
+    open_chapter(page, site, "00-tour")
+    figure = page.locator("#figure-1")
+    figure.get_by_label("Depth").fill("2")
+    figure.get_by_label("Gate bias").fill("5")
     assert (
         page.locator(".skipnb-text")
         .inner_text()
@@ -96,7 +109,7 @@ def test_the_tour_shows_the_state_that_its_controls_name(page, site):
         .startswith("Shortcut: gated (bias 2), 10 layers.")
     )
     page.get_by_role("radio", name="scaled").click()
-    assert page.get_by_label("Gate bias").is_disabled()
+    assert figure.get_by_label("Gate bias").is_disabled()
     assert "× 0.5" in page.locator(".skipnb-svg svg").first.text_content()
 
 
@@ -106,4 +119,6 @@ def test_every_page_loads_cleanly_and_fits_a_phone(page, site):
     assert len(pages) > len(CHAPTERS)
     for path in pages:
         page.goto(path.as_uri())
+        if page.locator(".skipnb-figure").count():
+            page.wait_for_selector("html[data-figures]")
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth", timeout=10_000)

@@ -1,4 +1,4 @@
-// The browser's half of views/canvas.py. It is joined to panels.js.
+// The browser's half of views/canvas.py. It is joined to element.js and panels.js.
 
 async function loadPlotly(host, reference) {
   const script = await host.getModel(reference);
@@ -15,8 +15,8 @@ function nameControls(figure) {
     (handle ?? control).ariaLabel = control.querySelector(".widget-label").textContent;
     if (handle) handle.ariaValueText = control.querySelector(".widget-readout").textContent;
     else control.role = "group";
-    for (const button of control.querySelectorAll("button")) {
-      button.ariaPressed = button.classList.contains("mod-active");
+    for (const toggle of control.querySelectorAll("button")) {
+      toggle.ariaPressed = toggle.classList.contains("mod-active");
     }
   }
 }

@@ -1,22 +1,16 @@
-// Draws an explorer's panels, in JupyterLab and on the site alike.
-
-function element(tag, className, parent, text) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  if (text !== undefined) node.textContent = text;
-  parent?.append(node);
-  return node;
-}
+// Draws an explorer's panels, in JupyterLab and on the site alike. Needs element.js.
 
 // Text takes the page's colour and the background shows through, so dark mode needs no second theme.
 function pageTheme(node) {
-  const { color, fontFamily } = getComputedStyle(node);
+  const style = getComputedStyle(node), { color, fontFamily } = style;
   const faint = "rgba(128,128,128,0.22)";
   const axis = { automargin: true, gridcolor: faint, zerolinecolor: faint, title: { standoff: 8 } };
   axis.ticklabelstandoff = 4;
   return {
     layout: {
-      font: { color, family: fontFamily, size: 12 },
+      font: { color, family: fontFamily, size: 13 },
+      hoverlabel: { bgcolor: style.getPropertyValue("--paper"), font: { color }, namelength: -1 },
+      hovermode: "closest",
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 10, r: 12, t: 8, b: 10 },
@@ -29,17 +23,47 @@ function pageTheme(node) {
   };
 }
 
+// The rows of a table of what a plot draws. plotly has decoded its arrays in `_fullData`.
+function numbersOf({ _fullData: traces, layout: { xaxis, yaxis } }) {
+  const [across, up] = [xaxis, yaxis].map((axis) => axis?.title?.text);
+  const map = traces.find((trace) => trace.type !== "image" && trace.z);
+  if (map) {
+    const columns = Array.from(map.x ?? map.z[0].keys(), String);
+    return [[`${up || "Row"} \\ ${across || "column"}`, ...columns], ...map.z.map((row, i) => [map.y?.[i] ?? i, ...row])];
+  }
+  const rowNames = yaxis?.ticktext, rows = [["Series", across || "Position", ...(rowNames ? [] : [up || "Value"])]];
+  for (const { x, y, name, legendgroup, showlegend, hoverinfo, index } of traces.filter((trace) => trace.x && trace.y)) {
+    const series = (showlegend ? name : legendgroup) || `series ${index + 1}`;
+    Array.from(x).forEach((at, i) => {
+      if (rowNames) rows.push([`${rowNames[Math.round(y[i])] ?? series}${traces[index].marker?.symbol?.includes?.("line") ? " (mean)" : ""}`, at]);
+      else rows.push([hoverinfo === "skip" ? `${series} (edge of the range)` : series, at, y[i]]);
+    });
+  }
+  return rows;
+}
+
 // Returns a function that shows a list of panels (JSON texts), redrawing only those that changed.
 function panelGrid(Plotly, parent) {
   const grid = element("div", "skipnb-panels", parent);
+  const numbers = element("details", "skipnb-numbers", parent);
+  element("summary", "", numbers, "The numbers");
+  const tables = element("div", "", numbers);
   let wanted = [];
+
+  function tabulate() {
+    const plots = [...grid.querySelectorAll(".js-plotly-plot")].filter((plot) => plot.data.some((trace) => trace.type !== "image"));
+    numbers.hidden = !plots.length;
+    tables.replaceChildren();
+    if (numbers.open) for (const plot of plots) numberTable(plot.ariaLabel, numbersOf(plot), tables);
+  }
+  numbers.addEventListener("toggle", tabulate);
 
   function drawPlot(node, { title, plot: { data, layout } }) {
     const axes = ["yaxis", "xaxis"].map((axis) => layout[axis]?.title?.text).filter(Boolean);
     node.ariaLabel = [title, axes.join(" against ")].filter(Boolean).join(": ") || "Plot";
     // plotly's legend has columns as wide as its longest name, and would scroll if it lacked room.
     const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name ?? "");
-    const column = 45 + 6 * Math.max(0, ...names.map((name) => name.length));
+    const column = 45 + 6.5 * Math.max(0, ...names.map((name) => name.length));
     const legendRows = Math.ceil(names.length / (2 * column < node.clientWidth - 70 ? 2 : 1));
     const height = layout.height ?? 260 + 20 * Math.max(legendRows, 1);
     const sized = { ...layout, template: pageTheme(node), width: node.clientWidth, height };
@@ -77,10 +101,12 @@ function panelGrid(Plotly, parent) {
       else if (panel.svg) body.innerHTML = panel.svg;
       else body.textContent = panel.text;
     });
+    tabulate();
   }
 
   const refresh = () => requestAnimationFrame(() => show());
   new ResizeObserver(refresh).observe(grid);
+  addEventListener("beforeprint", () => show());
   const themeChanges = new MutationObserver(refresh);
   themeChanges.observe(document.documentElement, { attributeFilter: ["data-theme"] });
   themeChanges.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
