@@ -23,16 +23,19 @@ MILLISECONDS_A_STEP = """async ([side, packet]) => {
     if (side !== "ours") {
         if (!(await tf.setBackend(side))) throw new Error(`no ${side} back end`);
         const { stem, blocks, head } = racer.network, optimiser = tf.train.adam(0.001);
-        const layers = [stem, ...blocks.map((block) => block.layer), head].map((layer) => ({
-            b: tf.variable(tf.tensor(layer.weight.value, [layer.outputs, layer.inputs]).transpose()),
-            bias: tf.variable(tf.tensor(layer.bias.value)),
+        const ours = [stem, ...blocks.map((block) => block.layer), head];
+        const layers = ours.map(({ weight, bias, inputs, outputs }) => ({
+            b: tf.variable(tf.tensor(weight.value, [outputs, inputs]).transpose()),
+            bias: tf.variable(tf.tensor(bias.value)),
         }));
         const linear = (a, layer) => tf.fused.matMul({ a, ...layer });
         step = () => tf.tidy(() => {
             const { x, y } = racer.batches.next().value, labels = tf.oneHot([...y], 2);
             optimiser.minimize(() => {
                 let stream = linear(tf.tensor(x, [y.length, 2]), layers[0]).tanh();
-                for (const layer of layers.slice(1, -1)) stream = stream.add(linear(stream, layer).tanh());
+                for (const layer of layers.slice(1, -1)) {
+                    stream = stream.add(linear(stream, layer).tanh());
+                }
                 return tf.losses.softmaxCrossEntropy(labels, linear(stream, layers.at(-1)));
             }, true, layers.flatMap(Object.values)).dataSync();
         });

@@ -22,10 +22,11 @@ FIRST_STEPS = """async ([settings, packet, steps]) => {
     const start = all("value"), outputs = [...racer.network.forward(racer.probe.x).outputs];
     const standing = racer.standing({ layer: settings.depth, deleted: [] });
     const gradients = all("gradient"), order = batches(examples, settings);
-    const seen = Array.from({ length: steps }, () => order.next().value).map(({ x, y }) => [[...x], [...y]]);
+    const seen = [...order.take(steps)].map(({ x, y }) => [[...x], [...y]]);
     for (let step = 0; step < steps; step++) racer.step();
     const after = [...racer.network.forward(racer.probe.x).outputs];
-    return JSON.stringify({ start, outputs, gradients, seen, after, end: all("value"), ...standing });
+    const end = all("value");
+    return JSON.stringify({ start, outputs, gradients, seen, after, end, ...standing });
 }"""
 
 
@@ -95,7 +96,7 @@ def test_the_sites_train_button_trains_the_tours_network(engine, shortcut):
     got = first_steps(engine, settings | {"seed": 1}, 4)
     network, recipe = config.build(), config.recipe
     for own, values in zip(network.parameters(), got["start"], strict=True):
-        start = torch.tensor(values).view_as(own)
+        start = torch.tensor(values, dtype=own.dtype).view_as(own)
         assert_close([start.mean() + start.std()], own.mean() + own.std(), 0.15)
         own.data = start
     before = parameters_to_vector(network.parameters())
