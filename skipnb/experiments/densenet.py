@@ -39,7 +39,7 @@ def _options(scale: str, model: str, depth: int) -> dict[str, Any]:
 
 def _comparison(scale: str) -> list[Config]:
     if scale == "reference":
-        return [augmented_run(scale, *arm, seed) for arm, seed in product(_REFERENCE, range(5))]
+        return [augmented_run(scale, m, o, seed) for (m, o), seed in product(_REFERENCE, range(5))]
     arms = [(m, _options(scale, m, d)) for m, depths in _DEPTHS[scale].items() for d in depths]
     if scale != "live":  # a ResNet may do better to spend on width than on depth
         base = _options(scale, RESIDUAL, _DEPTHS[scale][RESIDUAL][1])

@@ -57,5 +57,5 @@ class Race:
             widget = _Widget(
                 _esm=code, _css=static_text("figures.css", "playground/race.css"), packets=packets
             )
-            shown = widget._repr_mimebundle_()[0]
+            shown, _metadata = widget._repr_mimebundle_() or (shown, {})
         return shown | {"text/plain": "The playground (run the cell to see it)"}

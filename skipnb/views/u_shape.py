@@ -48,7 +48,9 @@ def u_diagram(network: nn.Module, shape: Sequence[int], title: str) -> Diagram:
 
 def _traced(network: nn.Module, shape: Sequence[int]) -> tuple[list[_Shape], list[_Shape], _Shape]:
     """The encoder's shapes and the decoder's, each from the top, and the output's."""
-    twin, down, up = copy.deepcopy(network).to("meta").eval(), [], []
+    twin = copy.deepcopy(network).to("meta").eval()
+    down: list[_Shape] = []
+    up: list[_Shape] = []
     for part in twin.modules():
         if isinstance(part, Block | nn.Dropout):  # the dropout lies inside the lowest block
             part.register_forward_pre_hook(lambda _, x: down.append(tuple(x[0].shape[1:])))

@@ -7,7 +7,7 @@ from helpers import invented, mlp
 from skipnb import experiments
 from skipnb.experiments.claims import VERDICTS, Claim, Precondition, error_or_failure, final
 from skipnb.experiments.experiment import LONG
-from skipnb.training import Records
+from skipnb.training import Records, sweep
 
 CLAIM = Claim(
     id="example",
@@ -72,10 +72,17 @@ def test_an_arm_that_mixes_settings_is_a_search_only_if_it_says_so():
     assert final("train_error", search=("lr",))(runs) == 0.1
 
 
+def lenders(study):
+    if "laptop" in study.cost:
+        return study.recorded()
+    if measuring := [config for config in study.configs("live") if config.measure]:
+        return sweep(measuring[:1], jobs=1)
+    return experiments.get("degradation").recorded()
+
+
 def stand_ins(study, scale):
     """A record for each run of the grid, with the numbers of a real run that measured alike."""
-    lenders = experiments.get("degradation") if "laptop" not in study.cost else study
-    pool, rng = [run for run in lenders.recorded() if not run.diverged], random.Random(0)
+    pool, rng = [run for run in lenders(study) if not run.diverged], random.Random(0)
     records = []
     for config in study.configs(scale):
         alike = [run for run in pool if run.config.model == config.model] or pool
