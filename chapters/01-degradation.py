@@ -65,13 +65,13 @@ Explorer(
 )
 
 # %% [markdown]
-# A *plain* network is an ordinary stack of layers. With 8 of them, ours gets <data value="degradation/plain-8-train">?</data> of its training
-# images wrong. With 56 it gets <data value="degradation/plain-56-train">?</data> wrong. He, Zhang, Ren and Sun (2015a) named this **degradation**.
+# A *plain* network is an ordinary stack of layers. With 8 of them, ours gets <data value="degradation/plain-8-train">25.0%</data> of its training
+# images wrong. With 56 it gets <data value="degradation/plain-56-train">60.8%</data> wrong. He, Zhang, Ren and Sun (2015a) named this **degradation**.
 # <!-- leans on: degradation=holds -->
 #
 # The *residual* network, or *ResNet*, has exactly the same parameters. It also has a *shortcut*: a
 # wire that carries the input of every two layers around them. At 56 layers its training error is
-# <data value="degradation/resnet-56-train">?</data>.
+# <data value="degradation/resnet-56-train">0.7%</data>.
 # <!-- leans on: shortcuts-help=holds, residual-depth-fits=holds -->
 #
 # The paper's own evidence came from ImageNet, a million photographs in 1,000 classes. Without
@@ -273,8 +273,8 @@ figure(
 
 # %% [markdown]
 # More data would help the first network. The second cannot use the data that it has. The same is true
-# of the 56-layer plain network in the opening figure: it has almost no gap, with <data value="degradation/plain-56-train">?</data> training error and
-# <data value="degradation/plain-56-test">?</data> test error. **It is not overfitting.**
+# of the 56-layer plain network in the opening figure: it has almost no gap, with <data value="degradation/plain-56-train">60.8%</data> training error and
+# <data value="degradation/plain-56-test">62.1%</data> test error. **It is not overfitting.**
 #
 # ## Suspect 2: too little capacity
 #
@@ -473,8 +473,8 @@ Explorer(
 )
 
 # %% [markdown]
-# It does not. With Adam, and each depth's best rate, the shallow network ends at <data value="degradation/adam-8">?</data> and the deep one at
-# <data value="degradation/adam-32">?</data>. That is the same gap as with SGD. **The gradient does explode, but its size is not the culprit.**
+# It does not. With Adam, and each depth's best rate, the shallow network ends at <data value="degradation/adam-8">12.2%</data> and the deep one at
+# <data value="degradation/adam-32">28.8%</data>. That is the same gap as with SGD. **The gradient does explode, but its size is not the culprit.**
 # <!-- leans on: adam-does-not-cure=holds, degradation/adam-keeps-the-gap -->
 #
 # ## Suspect 5: a poor recipe
@@ -482,7 +482,7 @@ Explorer(
 # The learning rate that suits 8 layers may not suit 32. But the figure above has already given each
 # depth its own best rate. Or the deep network may only need more time. Choose the second remedy to see.
 #
-# After twelve epochs the shallow network is at <data value="degradation/tuned-8-after-12">?</data> and the deep one at <data value="degradation/tuned-32-after-12">?</data>. **It is not the rate, and
+# After twelve epochs the shallow network is at <data value="degradation/tuned-8-after-12">3.5%</data> and the deep one at <data value="degradation/tuned-32-after-12">13.5%</data>. **It is not the rate, and
 # patience does not close the gap.** He et al. also tripled their training, with the same result.
 # <!-- leans on: tuning-does-not-cure=holds, patience-does-not-cure=holds -->
 #
@@ -597,7 +597,7 @@ compare(residual.where(depth=56), residual.where(depth=20), "test_error")
 
 # %% [markdown]
 # The interval spans zero, so this study finds no gain. But could it have found one? Its 56-layer ResNet
-# has <data value="degradation/resnet-56-train">?</data> training error and <data value="degradation/resnet-56-test">?</data> test error. *This* network overfits. With so few images, and no
+# has <data value="degradation/resnet-56-train">0.7%</data> training error and <data value="degradation/resnet-56-test">40.9%</data> test error. *This* network overfits. With so few images, and no
 # *augmentation* (random shifts and flips, which make each pass look new), extra depth goes into
 # memorising. Watch the answer change as the experiment grows.
 # <!-- leans on: residual-depth-generalises=inconclusive -->
@@ -631,14 +631,14 @@ figure(
 
 # %% [markdown]
 # With all the images and with augmentation, the line turns over. The deeper ResNet is now ahead, by
-# <data value="degradation/reference-gain">?</data> points, much as in the paper. That is only the first of five planned seeds, and its two runs
+# <data value="degradation/reference-gain">2.2</data> points, much as in the paper. That is only the first of five planned seeds, and its two runs
 # used different arithmetic (32 and 16 bits), so it earns no verdict yet.
 # <!-- leans on: degradation/reference-has-one-seed, degradation/reference-precisions-differ -->
 #
 # Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
 # could not have shown an effect is no evidence against it.** The errors themselves fall as the
 # experiment grows, too. At full size, and with under a fifth of the paper's steps, one ResNet-20 of ours
-# reaches <data value="degradation/full-size-test">?</data>.
+# reaches <data value="degradation/full-size-test">9.48%</data>.
 #
 # ## The claims
 #

@@ -65,7 +65,7 @@ Explorer(
 
 # %% [markdown]
 # At 10 layers the two networks fit equally well. Going on to 100 multiplies the plain network's loss by
-# about <data value="highway/plain-loss-growth">?</data>, and the highway network's by <data value="highway/highway-loss-growth">?</data>.
+# about <data value="highway/plain-loss-growth">80</data>, and the highway network's by <data value="highway/highway-loss-growth">1.3</data>.
 # <!-- leans on: depth-hurts-plain-more=holds, highway/equal-at-10 -->
 #
 # This is our version of the main experiment of Srivastava, Greff and Schmidhuber (2015b), "the paper"
@@ -319,8 +319,8 @@ for name, build in runners.items():
 #
 # Go back to its second panel, and follow the lowest crosses as the depth grows. The deeper a plain
 # network is, the more gently it must be trained, and the less it learns. At 100 layers its best trials
-# leave <data value="highway/plain-100-train">?</data> of the training digits wrong. The highway network can take a rate ten times as high, and its
-# best trials leave <data value="highway/highway-100-train">?</data> wrong.
+# leave <data value="highway/plain-100-train">24.0%</data> of the training digits wrong. The highway network can take a rate ten times as high, and its
+# best trials leave <data value="highway/highway-100-train">0.5%</data> wrong.
 # <!-- leans on: depth-hurts-plain-more=holds, highway/highway-takes-tenfold-rate -->
 #
 # The activation mattered too. The deep plain networks do best with tanh, and the highway networks with ReLU. Had
@@ -343,7 +343,7 @@ for name, runs in searches.items():
 figure(chart, caption="A dot is one search, and a tick their geometric mean.")
 
 # %% [markdown]
-# One layer reaches a loss of <data value="highway/one-layer-loss">?</data>, and a hundred highway layers reach <data value="highway/highway-100-loss">?</data>. We cannot tell them apart.
+# One layer reaches a loss of <data value="highway/one-layer-loss">0.010</data>, and a hundred highway layers reach <data value="highway/highway-100-loss">0.012</data>. We cannot tell them apart.
 # These digits do not need depth, so the experiment shows that **gates make depth harmless**. It does not
 # show that they make depth useful. [Chapter 10](10-gates-revisited.ipynb) returns to that question.
 # <!-- leans on: highway-100-beats-one-layer=inconclusive -->
@@ -446,8 +446,8 @@ figure(
 
 # %% [markdown]
 # The network survives every single lesion, where a plain network would lose a link of its only chain.
-# The early layers matter most. Shutting one of the first ten gives <data value="highway/early-lesion">?</data> error on average, and one of
-# layers 15 to 45 gives <data value="highway/late-lesion">?</data>. The paper finds the same, and calls about 60% of the layers idle on MNIST.
+# The early layers matter most. Shutting one of the first ten gives <data value="highway/early-lesion">2.6%</data> error on average, and one of
+# layers 15 to 45 gives <data value="highway/late-lesion">1.0%</data>. The paper finds the same, and calls about 60% of the layers idle on MNIST.
 # <!-- leans on: early-layers-matter=holds -->
 #
 # But layers that are not missed singly are missed together, as your cell shows. So this network is not a
@@ -490,7 +490,7 @@ figure(
 #
 # ## The claims
 #
-# Our search has <data value="highway/trials">?</data> trials where the paper's has 100, and a sixth of its digits. That is enough for the
+# Our search has <data value="highway/trials">16</data> trials where the paper's has 100, and a sixth of its digits. That is enough for the
 # central result. It is too thin to confirm the paper's factor of a hundred, or to rule out a small cost of
 # depth. A run that diverged is left out and counted, except in the claim about the starting bias, where it
 # counts as 100% wrong.

@@ -68,7 +68,7 @@ Explorer(
 )
 
 # %% [markdown]
-# Nothing beats the *identity* shortcut, the bare wire. In its last epoch it gets <data value="algebra/identity-train">?</data> of the training images wrong, and
+# Nothing beats the *identity* shortcut, the bare wire. In its last epoch it gets <data value="algebra/identity-train">41.6%</data> of the training images wrong, and
 # seven of the eight alternatives get more than 60% wrong. The one that comes close is a gate set to do almost
 # nothing.
 # <!-- leans on: algebra/identity-fits-best, algebra/seven-alternatives-above-60, algebra/open-gate-comes-close -->
@@ -245,7 +245,7 @@ Explorer(
 
 # %% [markdown]
 # At 8 layers the choice makes no difference. By 20, C is already behind in our runs. At 56 its test error is
-# <data value="algebra/option-c-56-test">?</data>, against <data value="algebra/option-a-56-test">?</data> for A. Two projections do little harm, and one in every block does a great deal.
+# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. Two projections do little harm, and one in every block does a great deal.
 # <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20 -->
 #
 # Long training repairs some of this. On ImageNet, with 16 blocks, C was in fact slightly the best: 24.19%,
@@ -369,7 +369,7 @@ Explorer(
 
 # %% [markdown]
 # At 20 layers the order hardly matters. At 110 the misplaced batch norm is ruinous, and pre-activation leads,
-# with <data value="algebra/full-preactivation-110-test">?</data> against the original's <data value="algebra/original-110-test">?</data>. Three seeds are too few to be sure of that lead.
+# with <data value="algebra/full-preactivation-110-test">47.0%</data> against the original's <data value="algebra/original-110-test">51.4%</data>. Three seeds are too few to be sure of that lead.
 # <!-- leans on: late-normalisation-hurts=holds, preactivation-wins=inconclusive, algebra/orders-near-at-20, algebra/preactivation-leads -->
 #
 # The paper's lead grows with depth too. At 110 layers it is a quarter of a point, 6.37% against 6.61%. At
@@ -432,7 +432,7 @@ Explorer(
 #
 # ## The claims
 #
-# Our networks see a fifth of the images at a quarter of the pixels, for <data value="algebra/steps">?</data> steps where the papers take 64,000.
+# Our networks see a fifth of the images at a quarter of the pixels, for <data value="algebra/steps">936</data> steps where the papers take 64,000.
 # Only the signs of the differences can be compared. The claim about the highway gate waits for a run long
 # enough to open it.
 # <!-- leans on: identity-beats-gating=not run -->

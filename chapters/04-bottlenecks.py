@@ -314,8 +314,8 @@ print(f"                       by the clock: {took[50] / took[34]:.2f}")
 #
 # But a bottleneck's gain is *capacity*, and capacity pays only after long training. Our own study has had five epochs
 # so far. In that time, tripling the number of basic blocks gains under a point. A test that cannot see that cannot see a
-# better block either, so we call the claim *not testable*. (Our bottlenecks were in fact behind, at <data value="bottlenecks/deepest-bottleneck-test">?</data>
-# against <data value="bottlenecks/deepest-basic-test">?</data>. On a short budget, the simpler block may well be the better buy.)
+# better block either, so we call the claim *not testable*. (Our bottlenecks were in fact behind, at <data value="bottlenecks/deepest-bottleneck-test">47.1%</data>
+# against <data value="bottlenecks/deepest-basic-test">44.8%</data>. On a short budget, the simpler block may well be the better buy.)
 # <!-- leans on: bottleneck-beats-basic=not testable, bottlenecks/depth-gains-under-a-point, bottlenecks/behind-at-every-cost -->
 #
 # Your code makes small networks too. Train one, for use in the next section. With `augment=True`, each
@@ -379,7 +379,7 @@ for rung, published_error in RUNGS.items():
 
 
 def draw_ladder(zoom):
-    ours = Chart("Ours: CIFAR-10", x="Top-1 error (%)", y="", x_range=(26, 48))
+    ours = Chart("Ours: CIFAR-10", x="Top-1 error (%)", y="", x_range=(30, 54))
     runs = recorded.where(depth=max(recorded.values("depth")), zoom=zoom)
     for rung in list(RUNGS)[:3]:
         errors = [
@@ -400,7 +400,16 @@ Explorer(
 )
 
 # %% [markdown]
-# LADDERTEXT
+# Ten crops work for us too. They take the error from <data value="bottlenecks/one-crop-test">34.8%</data> to <data value="bottlenecks/ten-crops-test">33.5%</data>, with the very same weights.
+# Five scales then raise it to <data value="bottlenecks/five-scales-test">45.7%</data>! Our network has only ever seen objects at one size, and the paper's was
+# trained on images rescaled at random. **A view helps only if the network was trained for it.**
+# <!-- leans on: ten-crops-help=holds, bottlenecks/scales-hurt-every-fixed-network -->
+#
+# Switch to the networks that we trained at random scales. Now each rung is a step down, as in the paper. But the ladder
+# starts higher, at <data value="bottlenecks/jittered-one-crop-test">45.1%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">41.8%</data>. Random scales make the task harder, and so small
+# a network has no capacity to spare. Likewise, our ensemble beats its *average* member, but two weak members
+# keep it from beating its best. Exercise 6 tries an ensemble of equals.
+# <!-- leans on: scales-help=holds, ensemble-helps=holds, bottlenecks/mixed-ensemble-trails-its-best -->
 #
 # So before comparing two error rates, ask four things. Top-1 or top-5? Validation or test? How many
 # views? How many networks? For one network, testing harder took the paper's error from 6.7% to 4.49%. That is

@@ -81,12 +81,12 @@ Explorer(
 )
 
 # %% [markdown]
-# **By parameters, the DenseNets win clearly.** The middle one gets <data value="densenet/dense-28-test">?</data> of the test images wrong. The
-# best ResNet of its size gets <data value="densenet/resnet-14-test">?</data> wrong.
+# **By parameters, the DenseNets win clearly.** The middle one gets <data value="densenet/dense-28-test">37.5%</data> of the test images wrong. The
+# best ResNet of its size gets <data value="densenet/resnet-14-test">43.2%</data> wrong.
 # <!-- leans on: densenet-saves-parameters=holds -->
 #
 # **By arithmetic, the lead shrinks.** That DenseNet still beats every ResNet that does no more work. But a wide
-# ResNet with a third more multiply-adds draws level, at <data value="densenet/wide-resnet-test">?</data>. **By the clock, the lead is
+# ResNet with a third more multiply-adds draws level, at <data value="densenet/wide-resnet-test">37.8%</data>. **By the clock, the lead is
 # gone**, at least on our processor.
 # <!-- leans on: densenet-saves-work=holds, densenet-beats-wide-resnet=inconclusive, densenet/wide-resnet-costs-more -->
 #

@@ -483,7 +483,7 @@ figure(
 
 # %% [markdown]
 # Training turns nearly every layer down, and a deeper network further. The ResNet's mean response is
-# <data value="scale/resnet-20-response">?</data> at 20 layers and <data value="scale/resnet-56-response">?</data> at 56. But the plain networks' responses are about as small, so here
+# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. But the plain networks' responses are about as small, so here
 # the shortcut is not the cause; weight decay may be. This is one seed, and the two claims wait for five.
 # <!-- leans on: degradation/reference-has-one-seed, scale/plain-responses-alike, deeper-responses-smaller=not run -->
 #

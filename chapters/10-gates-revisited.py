@@ -558,7 +558,7 @@ ledger(experiments.judged("10-gates-revisited"))
 #    ceiling of −5.3, gave a test error of <data value="gates/shut-convolutional-gates-test">65.1%</data> against addition's <data value="gates/convolutional-addition-test">48.6%</data>. With 54 blocks, whose ceiling
 #    is −6, He et al. (2016) failed from −5, and got 8.70% from −6 and 9.81% from −7 (CIFAR-10, median
 #    of five). So go no lower than you must.
-#    <!-- leans on: gates/constant-is-minus-2, gates/lowest-bias-is-best, identity-beats-gating=holds -->
+#    <!-- leans on: gates/constant-is-minus-2, gates/lowest-bias-is-best, gates/shut-convolutional-gates-cost -->
 # 4. **Avoid a constant below 1 on the shortcut**, for it compounds. At forty layers, batch norm mostly
 #    rescued 0.9, and nothing rescued 0.5.
 #    <!-- leans on: half-open-fails=holds, gates/norm-leaves-half-open-plain -->

@@ -41,7 +41,12 @@ def _views() -> Facts:
 
     for view in ("one-crop", "ten-crops", "five-scales"):
         yield f"{view}-test", percent(error(fixed, view))
-    yield "jittered-five-scales-test", percent(error(jittered, "five-scales"))
+    for view in ("one-crop", "five-scales"):
+        yield f"jittered-{view}-test", percent(error(jittered, view))
+    views = [run.measured["crops"]["error"] for run in fixed]
+    yield "scales-hurt-every-fixed-network", all(v["five-scales"] > v["one-crop"] for v in views)
+    mixed = [ensemble_error(runs.where(seed=seed)) for seed in runs.values("seed")]
+    yield "mixed-ensemble-trails-its-best", np.mean(mixed) > error(fixed, "ten-crops")
 
     found = [[ensemble_error(Records(s)) for s in combinations(fixed, n)] for n in range(1, 6)]
     gains = -np.diff([np.mean(errors) for errors in found])

@@ -25,6 +25,7 @@ def facts() -> Facts:
     yield "shut-convolutional-gates-test", percent(shut)
     identity = mean(ablations, "test_error", shortcut="identity")
     yield "convolutional-addition-test", percent(identity)
+    yield "shut-convolutional-gates-cost", shut > identity + 0.05
 
 
 def _merges() -> Facts:
