@@ -154,3 +154,14 @@ def open_chapter(page, site, chapter):
     """Waits until its figures and formulas are drawn."""
     page.goto((site / "chapters" / f"{chapter}.html").as_uri())
     page.wait_for_selector("html[data-figures]")
+
+
+def tiny_transformer(family, task="AutoModelForCausalLM", layers=4, **options):
+    """An untrained Hugging Face model, with weights large enough for every layer to matter."""
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": layers}
+    sizes |= {"vocab_size": 40, "initializer_range": 0.3, "bos_token_id": 1, "eos_token_id": 2}
+    sizes |= {} if family in ("gpt2", "t5") else {"intermediate_size": 16}
+    config = transformers.AutoConfig.for_model(family, **sizes | options)
+    return getattr(transformers, task).from_config(config).eval()

@@ -1,6 +1,8 @@
-"""Find and measure the skip connections of any PyTorch model."""
+"""Find, measure and cut the skip connections of any PyTorch model."""
 
-from skipnb.auditing.passes import audit
-from skipnb.auditing.report import Report, Skip
+from skipnb.auditing.auditor import audit
+from skipnb.auditing.pruning import prune
+from skipnb.auditing.report import Report
+from skipnb.auditing.skips import Skip
 
-__all__ = ["Report", "Skip", "audit"]
+__all__ = ["Report", "Skip", "audit", "prune"]

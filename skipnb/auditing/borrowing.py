@@ -21,14 +21,15 @@ _COPIED = (Tensor, dict, list, set, deque, np.ndarray)
 
 def require_traceable(model: object) -> None:
     if not isinstance(model, nn.Module):
-        raise OptionError(f"audit needs a torch.nn.Module, not a {type(model).__name__}.")
+        hint = " Give its .module()." * (type(model).__name__ == "ExportedProgram")
+        raise OptionError(f"This needs a torch.nn.Module, not a {type(model).__name__}.{hint}")
     for name, part in model.named_modules():
         where = name or "The model"
         if isinstance(part, torch.jit.ScriptModule):
             raise OptionError(
                 f"{where} is TorchScript, whose calls are hidden. Audit the original."
             )
-        if ".quantized" in type(part).__module__:
+        if ".quantized" in type(part).__module__ and "FloatFunctional" not in type(part).__name__:
             raise OptionError(f"{where} is quantised, which hides its weights. Audit the original.")
         for weight in part._parameters.values():
             if weight is not None and (nn.parameter.is_lazy(weight) or weight.is_meta):
@@ -36,13 +37,17 @@ def require_traceable(model: object) -> None:
 
 
 @contextmanager
-def borrowed(model: nn.Module) -> Iterator[None]:
+def borrowed(model: nn.Module, *, share_weights: bool = False) -> Iterator[None]:
     """For a while, every module has copies of its tensors and attributes, and all weights train.
 
     The random generators are put back too, so every pass draws the same dropout masks.
+    With `share_weights`, the weights are frozen in place of being copied.
     """
     originals = [(part, vars(part)) for part in model.modules()]
-    copies: dict[int, Any] = {}
+    shared = model.parameters() if share_weights else ()
+    copies: dict[int, Any] = {
+        id(weight): _like(weight, weight.detach(), False) for weight in shared
+    }
     # A hook's handle points to its table, so these are shared, and refilled afterwards.
     tables = [v for _, own in originals for k, v in own.items() if k in _HOOKS]
     hooks = {id(table): table.copy() for table in tables if table}
@@ -80,10 +85,7 @@ def _twin(value: Any, copies: dict[int, Any]) -> Any:
     if id(value) in copies:
         return copies[id(value)]
     if isinstance(value, Tensor):
-        twin = value.detach().clone()
-        if isinstance(value, nn.Parameter):
-            twin = Tensor._make_subclass(type(value), twin, is_continuous(twin))
-        vars(twin).update(vars(value))
+        twin = _like(value, value.detach().clone(), is_continuous(value))
         return copies.setdefault(id(value), twin)
     own: Any = copies.setdefault(id(value), copy.copy(value))
     if isinstance(value, dict | list | deque):
@@ -93,13 +95,19 @@ def _twin(value: Any, copies: dict[int, Any]) -> Any:
     return own
 
 
-def spare(inputs: Any) -> Any:
-    """A copy that the model may overwrite, whose floating-point tensors take part in autograd."""
+def _like(original: Tensor, values: Tensor, trains: bool) -> Tensor:
+    if isinstance(original, nn.Parameter):
+        values = Tensor._make_subclass(type(original), values, trains)
+    vars(values).update(vars(original))
+    return values
+
+
+def copied(inputs: Any, *, gradients: bool = False) -> Any:
+    """A copy that the model may overwrite. With `gradients`, it takes part in autograd."""
     copies = {}
     for tensor in input_tensors(inputs):
-        copies[id(tensor)] = (
-            tensor.detach().clone().requires_grad_(tensor.is_floating_point()).clone()
-        )
+        wanted = tensor.is_floating_point() and (gradients or tensor.requires_grad)
+        copies[id(tensor)] = tensor.detach().clone().requires_grad_(wanted).clone()
     return _replaced(inputs, copies)
 
 
@@ -109,13 +117,3 @@ def _replaced(value: Any, copies: dict[int, Tensor]) -> Any:
     if type(value) is dict:
         return {key: _replaced(item, copies) for key, item in value.items()}
     return copy.deepcopy(value, dict(copies)) if any(True for _ in input_tensors(value)) else value
-
-
-def running_module(names: dict[int, str]) -> str:
-    """The innermost of these modules on Python's stack. Hooks would slow every layer down."""
-    frame: Any = sys._getframe()
-    while frame := frame.f_back:
-        code = frame.f_code
-        if code.co_argcount and (name := names.get(id(frame.f_locals.get(code.co_varnames[0])))):
-            return name
-    return next(iter(names.values()))

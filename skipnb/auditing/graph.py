@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 LONGEST_SHORTCUT = 24  # operations
@@ -23,6 +24,8 @@ class Node:
     is_gate: bool = False  # a sigmoid, perhaps shifted, scaled or reshaped
     gate: float | None = None  # the mean of the gate that it was just multiplied by
     gates_itself: bool = False  # that gate was computed from the very tensor that it multiplied
+    owner: str = ""  # for a weight, the module that holds it
+    real: Any = None  # for a stream of tokens, which are not padding: (batch, length)
     edge: Any = None  # its place in autograd's graph, which survives a change in place
 
     def inherit(self, parents: Sequence["Node"], *, learned: bool) -> None:
@@ -78,6 +81,35 @@ def without_side_inputs(operands: Sequence[Node]) -> list[Node]:
     if first == second and operands[0].deep:
         return list(operands)
     return [operands[0] if first >= second else operands[1]]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One use of learned weights."""
+
+    output: Node
+    owner: str
+    convolves: bool
+
+
+def layers_between(fork: Node, branch: Node, layers: Sequence[Layer]) -> list[Layer]:
+    recent = takewhile(lambda layer: layer.output.bit > fork.bit, reversed(layers))
+    inside = [
+        x for x in recent if x.output.bit & branch.ancestors and fork.bit & x.output.ancestors
+    ]
+    return inside[::-1]
+
+
+def branch_name(module: str, layers: Sequence[Layer]) -> str:
+    """The one module that holds all of a branch's weights; failing that, its first and its last."""
+    paths = [layer.owner.split(".") for layer in layers if layer.owner]
+    if not paths:
+        return module
+    shared = [parts[0] for parts in takewhile(lambda p: len({*p}) == 1, zip(*paths, strict=False))]
+    if shared and not f"{module}.".startswith(".".join(shared) + "."):
+        return ".".join(shared)
+    ends = dict.fromkeys(p[len(shared)] for p in (paths[0], paths[-1]) if len(p) > len(shared))
+    return ".".join([*shared, "+".join(ends)]).strip(".")
 
 
 def gate_on(branch: Node, route: Route) -> float | None:

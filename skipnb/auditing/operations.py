@@ -18,8 +18,8 @@ PRODUCTS = _names("mul multiply")
 SIGMOIDS = _names("sigmoid hardsigmoid expit")
 # With weights, these are a single linear map: a projection, if a shortcut has just one.
 LINEAR = _names(
-    "linear matmul rmatmul mm bmm addmm baddbmm einsum tensordot conv1d conv2d conv3d "
-    "conv_transpose1d conv_transpose2d conv_transpose3d"
+    "linear matmul rmatmul mm mv bmm addmm addmv addbmm baddbmm einsum tensordot conv1d conv2d "
+    "conv3d convolution conv_transpose1d conv_transpose2d conv_transpose3d"
 )
 LEARNED = LINEAR | _names(
     "bilinear embedding embedding_bag multi_head_attention_forward lstm gru rnn_tanh rnn_relu "
@@ -31,21 +31,34 @@ CARRIERS = _names(
     "movedim swapaxes contiguous clone detach to type type_as float half double bfloat16 cpu cuda "
     "expand expand_as broadcast_to repeat repeat_interleave tile roll flip narrow getitem pad "
     "interpolate pixel_shuffle pixel_unshuffle channel_shuffle masked_fill normalize "
-    "chunk split tensor_split mean"
+    "chunk split tensor_split mean neg negative slice split_with_sizes alias to_copy unsafe_view "
+    "constant_pad_nd fake_quantize_per_tensor_affine fused_moving_avg_obs_fake_quant"
 )
-_PARTS = _names("getitem narrow chunk split tensor_split")
-_LIGHT_FAMILIES = ("pool", "dropout", "_norm")
+# These can join a shortcut to a branch, in ways that have no two terms to measure.
+SELECTIONS = _names("stack where maximum minimum max min fmax fmin logaddexp")
+_PARTS = _names("getitem narrow chunk split tensor_split slice split_with_sizes")
+_LIGHT_FAMILIES = ("pool", "dropout", "_norm", "upsample", "fake_quantize")
 
 
 def name_of(function: Callable) -> str:
-    """One name for `torch.add`, `x + y`, `y += x` and `x.add_(y)`."""
-    name = getattr(function, "__name__", "").strip("_")
+    """One name for `torch.add`, `x + y`, `y += x`, `x.add_(y)` and `aten.add.Tensor`."""
+    name = _spelling(function).strip("_")
     return name[1:] if name in ("iadd", "radd", "isub", "imul", "rmul", "itruediv") else name
 
 
 def is_in_place(function: Callable) -> bool:
-    name = getattr(function, "__name__", "")
+    name = _spelling(function)
     return name.startswith("__i") or (name.endswith("_") and not name.endswith("__"))
+
+
+def is_foreign(function: Callable) -> bool:
+    """Whether it is an operator that another library has added to torch."""
+    operator = getattr(function, "overloadpacket", function)
+    return not getattr(operator, "_qualified_op_name", "aten::").startswith("aten::")
+
+
+def _spelling(function: Callable) -> str:
+    return getattr(function, "__name__", "").partition(".")[0]
 
 
 def is_continuous(tensor: Tensor) -> bool:

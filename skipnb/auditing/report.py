@@ -2,54 +2,17 @@
 
 import math
 from collections import Counter
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from torch import nn
+
+from skipnb.auditing.borrowing import require_traceable
+from skipnb.auditing.cutting import SIDES, cutting
+from skipnb.auditing.skips import FLAGS, Choice, Skip, chosen
 from skipnb.columns import aligned
-
-DEAD, DOMINATING, CLOSED = 1e-3, 10.0, 0.01
-FLAGS = {
-    "non-finite": "the branch puts out NaN or infinity; start from the first (07-branch-scale)",
-    "closed gate": f"the branch's gate is under {CLOSED} on average (02-highway)",
-    "dead": "the branch is negligible, or does not respond to its input (08-paths)",
-    "dominating": f"the branch is over {DOMINATING:g} times its shortcut's size (07-branch-scale)",
-}
-
-
-@dataclass(frozen=True)
-class Skip:
-    """The manual's page on the audit defines the fields. None means that one does not apply."""
-
-    name: str
-    module: str
-    kind: str
-    projected: bool
-    shortcut_size: float
-    branch_size: float
-    branch_gradient: float | None = None
-    cosine: float | None = None
-    gate: float | None = None
-    carry: float | None = None
-    branch_cut: float | None = None
-    shortcut_cut: float | None = None
-
-    @property
-    def ratio(self) -> float | None:
-        return self.branch_size / self.shortcut_size if self.shortcut_size else None
-
-    @property
-    def shortcut_gradient(self) -> float | None:
-        return None if self.branch_gradient is None else 1 - self.branch_gradient
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        """The keys of `FLAGS` that apply. A closed gate explains a dead branch, so replaces it."""
-        if not math.isfinite(self.branch_size):
-            return ("non-finite",)
-        if self.gate is not None and self.gate < CLOSED:
-            return ("closed gate",)
-        small = any(v is not None and v < DEAD for v in (self.ratio, self.branch_gradient))
-        return ("dead",) * small + ("dominating",) * ((self.ratio or 0) > DOMINATING)
+from skipnb.errors import require_choice
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,11 +21,29 @@ class Report:
     training: bool
     skips: tuple[Skip, ...]
     metric: float | None = None  # of the intact model, if one was given
+    batches: int = 1
+    unread: tuple[str, ...] = ()  # calls that may hide a skip
+
+    def find(self, skips: Choice) -> tuple[Skip, ...]:
+        """By name, enclosing module, pattern such as "*.mlp", or index; or a list of those."""
+        return tuple(self.skips[index] for index in chosen(self.skips, skips))
+
+    def cut(self, model: nn.Module, skips: Choice, side: str = "branch") -> AbstractContextManager:
+        """For as long as a `with` block lasts, `model` runs with one side of `skips` at zero."""
+        require_traceable(model)
+        require_choice("side", side, SIDES)
+        modules = [skip.module for skip in self.skips]
+        indices = chosen(self.skips, skips)
+        return cutting(
+            model, {(modules[i], modules[: i + 1].count(modules[i]), side) for i in indices}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON: a number that is not finite becomes None."""
 
         def plain(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: list(map(plain, ends)) for name, ends in value.items()}
             return None if isinstance(value, float) and not math.isfinite(value) else value
 
         def fields(skip: Skip) -> dict[str, Any]:
@@ -71,6 +52,7 @@ class Report:
             return {name: plain(value) for name, value in everything.items()}
 
         about = {"format": 1, "model": self.model, "training": self.training}
+        about |= {"batches": self.batches, "unread": list(self.unread)}
         return about | {"metric": plain(self.metric), "skips": list(map(fields, self.skips))}
 
     def __repr__(self) -> str:
@@ -92,12 +74,16 @@ class Report:
     def _headline(self) -> str:
         mode = f"{self.model}, in {'training' if self.training else 'evaluation'} mode"
         if not self.skips:
-            return f"{mode}: no skip connections in this forward pass."
+            found = "no skip that the audit can read" if self.unread else "no skip connections"
+            return f"{mode}: {found} in this forward pass."
         kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(s.kind for s in self.skips).items())
         flagged = sum(bool(skip.flags) for skip in self.skips)
         headline = f"{mode}: {len(self.skips)} skip{'s' * (len(self.skips) > 1)} ({kinds}), "
         metric = "" if self.metric is None else f" The intact model's metric is {self.metric:.4g}."
-        return f"{headline}{flagged or 'none'} flagged.{metric}"
+        means = f" Means of {self.batches} batches, ± half their range." * (self.batches > 1)
+        medians = " Sizes, cosines and gradients are the median token's."
+        medians *= any(skip.token_ratio is not None for skip in self.skips)
+        return f"{headline}{flagged or 'none'} flagged.{metric}{medians}{means}"
 
     def _findings(self) -> list[str]:
         findings = []
@@ -105,6 +91,11 @@ class Report:
             if names := [skip.name for skip in self.skips if flag in skip.flags]:
                 more = f" and {len(names) - 3} more" if len(names) > 3 else ""
                 findings.append(f"{flag.capitalize()}, at {', '.join(names[:3])}{more}: {meaning}.")
+        if self.unread:
+            calls = "; ".join(self.unread[:3]) + "; and more" * (len(self.unread) > 3)
+            findings.append(
+                f"Skips may be hidden in: {calls}. Write them as plain sums to see them."
+            )
         return findings
 
     def rows(self) -> list[dict[str, str]]:
@@ -116,6 +107,7 @@ class Report:
             "carry": "carry",
             "branch cut": "branch_cut",
             "shortcut cut": "shortcut_cut",
+            "massive": "massive",
         }
         used = {
             k: v for k, v in columns.items() if any(getattr(s, v) is not None for s in self.skips)
@@ -124,10 +116,10 @@ class Report:
             {
                 "#": str(number),
                 "skip": skip.name,
+                "flags": ", ".join(skip.flags),
                 "kind": skip.kind + ", projected" * skip.projected,
             }
-            | {title: _short(getattr(skip, name)) for title, name in used.items()}
-            | {"flags": ", ".join(skip.flags)}
+            | {title: _short(skip, name) for title, name in used.items()}
             for number, skip in enumerate(self.skips, 1)
         ]
 
@@ -141,9 +133,12 @@ class Report:
             styles = ((theme.NEUTRAL, "circle", "solid"), (theme.RESIDUAL, "square", "dot"))
             for (label, name), (colour, marker, dash) in zip(lines.items(), styles, strict=False):
                 values = [math.nan if (v := getattr(s, name)) is None else v for s in self.skips]
-                drawn.line(
-                    range(1, len(values) + 1), values, label, colour, marker=marker, dash=dash
-                )
+                ends = [s.spread.get(name, (v, v)) for s, v in zip(self.skips, values, strict=True)]
+                places = range(1, len(values) + 1)
+                if self.batches > 1:
+                    drawn.band(places, *zip(*ends, strict=True), name=label, colour=colour)
+                if not all(map(math.isnan, values)):
+                    drawn.line(places, values, label, colour, marker=marker, dash=dash)
             return drawn
 
         sizes = {"branch": "branch_size", "shortcut": "shortcut_size"}
@@ -157,12 +152,15 @@ class Report:
         ]
         if any(skip.gate is not None for skip in self.skips):
             charts.append(chart("Gates", "Mean opening", {"branch": "gate"}, y_range=(-0.03, 1.03)))
-        if self.skips[0].branch_cut is not None:
+        cuts = {"branch cut": "branch_cut", "shortcut cut": "shortcut_cut"}
+        if any(getattr(skip, name) is not None for skip in self.skips for name in cuts.values()):
             y = "Relative change in the output" if self.metric is None else "Change in the metric"
-            cuts = {"branch cut": "branch_cut", "shortcut cut": "shortcut_cut"}
             charts.append(chart("Cuts", y, cuts))
         return charts
 
 
-def _short(value: float | None) -> str:
-    return "" if value is None else f"{value:.3g}"
+def _short(skip: Skip, name: str) -> str:
+    if (value := getattr(skip, name)) is None:
+        return ""
+    low, high = skip.spread.get(name, (value, value))
+    return f"{value:.3g} ± {(high - low) / 2:.2g}" if skip.spread else f"{value:.3g}"

@@ -104,11 +104,16 @@ class Chart:
         gaps = np.flatnonzero(~np.isfinite(mean))
         for part in np.split(np.arange(len(x)), np.union1d(gaps, gaps + 1)):
             if len(runs) > 1 and len(part) > 1:
-                edge_x = np.r_[x[part], x[part][::-1]]
-                edge_y = np.r_[runs.min(0)[part], runs.max(0)[part][::-1]]
-                fill = {"fill": "toself", "fillcolor": colour, "opacity": 0.18, "hoverinfo": "skip"}
-                self._add(edge_x, edge_y, "", mode="none", legendgroup=html.escape(name), **fill)
+                self.band(x[part], runs.min(0)[part], runs.max(0)[part], name=name, colour=colour)
         return self.line(x, mean, name, colour, **style)
+
+    def band(self, x: Any, low: Any, high: Any, *, name: str, colour: str) -> Self:
+        """Shade a range around the line of that name."""
+        x, low, high = (np.asarray(values, float) for values in (x, low, high))
+        x, low, high = (values[np.isfinite(low + high)] for values in (x, low, high))
+        fill = {"fill": "toself", "fillcolor": colour, "opacity": 0.18, "hoverinfo": "skip"}
+        outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
+        return self._add(*outline, "", mode="none", legendgroup=html.escape(name), **fill)
 
     def bars(self, x: Any, y: Any, name: str = "", colour: str = NEUTRAL) -> Self:
         """Draw bars. Several series stand side by side.

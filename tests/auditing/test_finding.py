@@ -88,7 +88,8 @@ def test_torchs_transformer(training, norm_first, recwarn):
     }
     report = audit(model, torch.randn(2, 5, 8), tgt=torch.randn(2, 4, 8), **masks)
     assert [skip.kind for skip in report.skips] == ["add"] * (2 * 2 + 3 * 3)
-    assert report.skips[1].name == "encoder.layers.0 #2"
+    names = [skip.name for skip in report.find("encoder.layers.0")]
+    assert names == ["encoder.layers.0.self_attn", "encoder.layers.0.linear1+linear2"]
     assert all(skip.branch_cut > 0 for skip in report.skips)
 
 
