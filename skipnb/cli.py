@@ -15,6 +15,7 @@ from skipnb.columns import aligned
 from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.experiments.experiment import SCALES
 from skipnb.experiments.recording import record
+from skipnb.experiments.stream import SURVEYS
 from skipnb.experiments.verification import verify
 from skipnb.files import BOOK_RECORDS, results_folder
 from skipnb.lab import open_lab
@@ -94,6 +95,14 @@ def _record(arguments: argparse.Namespace) -> None:
     print(f"\nRecords: {out}")
 
 
+def _survey(arguments: argparse.Namespace) -> None:
+    """measure published models, as chapter 14 does; needs the hub extra"""
+    for name in arguments.names:
+        require_choice("survey", name, SURVEYS)
+    for name in arguments.names or SURVEYS:
+        print(f"{name}: {SURVEYS[name].record(arguments.out or results_folder())}", flush=True)
+
+
 def _claims(arguments: argparse.Namespace) -> None:
     """the ledger: each claim with its computed verdict"""
     if not arguments.records.is_dir():
@@ -111,7 +120,8 @@ def _claims(arguments: argparse.Namespace) -> None:
         if line["precondition"]:
             texts.append(f"Precondition: {line['precondition']}.")
         if line["seeds"]:
-            texts.append(f"Ours ({line['seeds']} seeds, {line['scale']} scale): {line['ours']}")
+            sample = line.get("sample", f"{line['seeds']} seeds, {line['scale']} scale")
+            texts.append(f"Ours ({sample}): {line['ours']}")
         for text in texts:
             print(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    "))
         print()
@@ -176,6 +186,11 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--jobs", metavar="N", type=int, help=about)
         about = "results folder (default: your own)"
         sub.add_argument("--out", metavar="DIR", type=Path, help=about)
+    survey = command(_survey)
+    survey.add_argument("names", metavar="NAME", nargs="*", help=f"of {', '.join(SURVEYS)}")
+    survey.add_argument(
+        "--out", metavar="DIR", type=Path, help="results folder (default: your own)"
+    )
     claims = command(_claims)
     claims.add_argument("--json", action="store_true", help="print a list of objects")
     again = command(_verify, "an experiment: see `skipnb list`")

@@ -15,8 +15,7 @@ LEVELS = [
     {"detection"},
     {"probes", "tasks"},
     {"training"},
-    {"comparison", "experiments", "exercises", "views", "lab"},
-    {"auditing"},
+    {"comparison", "experiments", "exercises", "views", "lab", "auditing"},
     {"cli", "__init__", "__main__"},
 ]
 

@@ -26,6 +26,7 @@ from skipnb.experiments import (
     rivals,
     scale,
     sequences,
+    stream,
     tour,
     transfer,
     unet,
@@ -51,7 +52,7 @@ _CHAPTERS = (
     transfer,
 )
 EXPERIMENTS = {e.name: e for chapter in _CHAPTERS for e in chapter.EXPERIMENTS}
-CLAIMS = [claim for chapter in _CHAPTERS for claim in chapter.CLAIMS]
+CLAIMS = [claim for chapter in _CHAPTERS for claim in chapter.CLAIMS] + [*stream.CLAIMS]
 
 
 def get(name: str) -> Experiment:

@@ -93,23 +93,34 @@ class Claim:
             "negligible", "inconclusive", "not testable" or "not run". The "interval", if there is
             one, has the "difference" and its "low" and "high" ends, in points or powers of ten.
         """
-        line = {"id": self.id, "chapter": self.experiment.chapter, "kind": self.kind}
-        line |= {"statement": self.statement, "paper": self.paper}
-        needs = {"precondition": self.precondition and self.precondition.statement}
         scale = self.experiment.evidence_scale(root, self.scales)
         given_scale = self.given and self.given.evidence_scale(root, self.scales)
         if not scale or (self.given and not given_scale):
-            found: dict[str, Any] = {"ours": None, "seeds": 0, "scale": None, "verdict": "not run"}
-            return line | needs | found | {"interval": None}
+            return self._line()
         records = self.experiment.recorded(scale, root=root)
         given = [self.given.recorded(given_scale, root=root)] if self.given and given_scale else []
+        sample = {"seeds": len(records.values("seed")), "scale": scale}
+        return self._line() | sample | self._found(root, records, *given)
+
+    def _line(self) -> dict[str, Any]:
+        """As it stands before any run."""
+        line: dict[str, Any] = {"id": self.id, "chapter": self.experiment.chapter}
+        line |= {"kind": self.kind, "statement": self.statement, "paper": self.paper}
+        line |= {"precondition": self.precondition and self.precondition.statement}
+        return line | {
+            "ours": None,
+            "seeds": 0,
+            "scale": None,
+            "verdict": "not run",
+            "interval": None,
+        }
+
+    def _found(self, root: Path | str, records: Any, *given: Records) -> dict[str, Any]:
         ours, verdict = self.compare(records, *given)
         if self.note and Path(root) == BOOK_RECORDS:
             ours += f". {self.note}"
-        seeds = len(records.values("seed"))
-        found = {"ours": ours, "seeds": seeds, "scale": scale, "verdict": verdict}
         interval = None if verdict == "not testable" else self._interval(records, *given)
-        return line | needs | found | {"interval": interval}
+        return {"ours": ours, "verdict": verdict, "interval": interval}
 
     def _interval(self, records: Records, *given: Records) -> dict[str, Any] | None:
         comparison = self.comparison(records, *given)
@@ -134,7 +145,7 @@ class Claim:
 
     def comparison(self, records: Records, *given: Records) -> Comparison:
         """Of the two quantities by seed, in points or in powers of ten."""
-        by_seed = {seed: records.where(seed=seed) for seed in records.values("seed")}
+        by_seed = self._samples(records)
         scaled: Callable = (lambda x: 100 * x) if self.unit == "error" else np.log10
 
         def value(quantity: Quantity, runs: Records) -> float | None:
@@ -151,6 +162,9 @@ class Claim:
         smallest = _SMALLEST[self.unit] if self.smallest is None else self.smallest
         smallest = smallest if self.unit == "error" else math.log10(smallest)
         return Comparison(arm(of_a), arm(of_b), smallest, names=(name_a, name_b))
+
+    def _samples(self, records: Records) -> dict[int, Any]:
+        return {seed: records.where(seed=seed) for seed in records.values("seed")}
 
     def _words(self, comparison: Comparison) -> str:
         (a, b), (name_a, name_b) = comparison.values, comparison.names

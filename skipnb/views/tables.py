@@ -53,7 +53,8 @@ def _card(judged: Mapping[str, Any]) -> str:
     interval = judged.get("interval") and json.dumps(judged["interval"])
     line = {k: escape(str(v or "")) for k, v in {**judged, "interval": interval}.items()}
     marks = "".join(f' data-{name}="{line[name]}"' for name in _MARKS if line.get(name))
-    ours = f"{line['seeds']} seeds, {line['scale']} scale: {line['ours']}."
+    sample = line.get("sample") or f"{line['seeds']} seeds, {line['scale']} scale"
+    ours = f"{sample}: {line['ours']}."
     parts = {
         "Paper": line["paper"],
         "Precondition": line.get("precondition") and f"{line['precondition']}.",
