@@ -20,6 +20,7 @@ SECTIONS = {
     "skipnb.SkipnbError": "",
     "skipnb.compare": "[How we decide](../method.md) explains the verdicts.",
     "skipnb.audit": "[Auditing a model](audit.md) describes the report and the limits.",
+    "skipnb.prune": "[Pruning](audit.md#pruning) says what counts as a layer.",
     "skipnb.models": "",
     "skipnb.datasets": "See also [your own images](data.md), and [with masks](segmentation.md).",
     "skipnb.probes": "",
@@ -42,7 +43,7 @@ MEMBERS = {
     "skipnb.experiments": "claims.Precondition tour.playground tour.in_browser "
     "bottlenecks.ensemble_error "
     "scale.dead_share scale.rough_share paths.gradient_shares depth.final_napl "
-    "gates.highest_biases gates.bias_constant",
+    "gates.highest_biases gates.bias_constant stream.surveyed stream.language_model",
     "skipnb.experiments.Claim": "judge",
     "skipnb.experiments.Experiment": "configs run recorded evidence summary",
     "skipnb.views.Chart": "line points seeds bars row level heatmap picture photograph "

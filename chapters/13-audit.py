@@ -11,24 +11,26 @@
 #
 # **Is my own network using its skips as I intended?**
 #
-# A skip connection makes a network forgiving, and that has a price: it forgives your mistakes too. If a
-# branch is broken, the signal goes round it, the loss still falls, and the accuracy looks plausible.
-# This chapter is about a tool that looks inside, `skipnb.audit`, and about reading what it says.
+# A skip connection makes a network forgiving, and it forgives your mistakes too. If a branch is broken, the
+# signal goes round it. The loss still falls, and the accuracy looks plausible. **You cannot tell from the
+# loss whether all of a residual network is working.** You have to look inside.
 #
-# Here are four networks, written as anyone might write them, with none of the book's classes. One is
-# healthy. Each of the others has one planted fault. All four were trained a moment ago on the
-# Fashion-MNIST sample.
+# Three measurements do that: a branch's size, its share of the gradient, and the damage from cutting it. You will
+# take them by hand, and then let `skipnb.audit` take them on any model.
+#
+# Here are four small networks, trained a moment ago on pictures of clothes. One is healthy. Each of the others has one
+# planted fault.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import torch
+from IPython.display import display
 from skipnb import SkipnbError, audit, datasets, experiments, models
 from skipnb.exercises import check
 from skipnb.files import SAMPLES
 from skipnb.training import Recipe, fit
-from skipnb.views import Choice, Explorer, ledger
+from skipnb.views import Chart, Choice, Explorer, figure, ledger, theme
 from torch import nn
 from torch.nn.functional import cross_entropy, interpolate
-from torch.testing import assert_close
 
 torch.set_num_threads(1)
 clothes = datasets.load(datasets.Data("fashion-mnist-sample", flat=True))
@@ -81,8 +83,9 @@ reports = {name: audit(network, x, metric=error) for name, network in patients.i
 Explorer(
     lambda name: [f"Test error {reports[name].metric:.1f}%.", *reports[name].charts()],
     name=Choice("Patient", patients.keys()),
-    caption="Six skips each: four additions, then two gates. Compare the test errors first, and then the "
-    "panels. Blue is the shortcut and grey the branch, whatever the merge. The cuts are in points of test error.",
+    caption="Six blocks each: four additions, then two gates. Blue is the shortcut and grey the branch. Forward is "
+    "how large each is, and Backward how much of the gradient each carries. Cuts is the rise in test error, in "
+    "points, when one is set to zero.",
 )
 
 # %% [markdown]
@@ -92,103 +95,60 @@ Explorer(
 #
 # The answers come after we have seen what the panels mean.
 #
-# ## What counts as a skip?
+# ## Three measurements
 #
-# We cannot go by names. One author calls it `downsample`, another `residual`, and many give it no name
-# at all, because it is a `+` in a `forward` method. So the audit runs the model once, watches every
-# call to PyTorch, and notes which tensor came from which. Until now, *skip* and *shortcut* have meant
-# the same. The audit calls the whole arrangement a *skip*: a call that merges two tensors with a common
-# ancestor, the *fork*, where
+# Write a block's output as $y = s + f$, where $s$ comes by the shortcut and $f$ from the branch.
+# Take the simplest case first: $s = (3, 4)$, and a branch that puts out $f = (0.4, -0.3)$ whatever it is given.
 #
-# - one of them, the **shortcut**, comes from the fork by light steps only: reshaping, cropping,
-#   pooling, scaling, normalising, dropout, a gate, and at most one linear projection;
-# - the other, the **branch**, comes from the fork through at least one learned layer.
+# **1. Size: how much does the branch change the stream?** The *size ratio* is $\|f\| / \|s\|$, here $0.5 / 5 = 0.1$.
+# [Chapter 7](07-branch-scale.ipynb) worked to keep it small. The *cosine* between $f$ and $s$ says what kind of change it is:
 #
-# The merge is an `add`, a `gate` (an addition with a sigmoid on either side), or a `concat`. The
-# definition leaves out much that looks similar. A bias or a position embedding is added, but has no
-# ancestor in common with the stream. The sum inside a GELU has a common ancestor, but no learned layer.
-# Try it on something slippery.
+# $$\|y\|^2 = \|s\|^2 + \|f\|^2 + 2\,\|s\|\,\|f\|\cos\theta.$$
+#
+# Near 1, the branch amplifies what was there. Near −1, it erases it. Ours is exactly 0, so it writes something new.
+#
+# **2. Gradient: does the branch listen?** A gradient $g$ at $y$ returns by both routes, as $g + J^\top g$, where $J$ is
+# the branch's Jacobian ([chapter 3](03-residual-algebra.ipynb)). The branch's *share* is
+# $\|J^\top g\| / (\|J^\top g\| + \|g\|)$. Our branch ignores its input, so $J = 0$ and its share is zero.
+# Its size looked healthy. Only the gradient gives it away.
+#
+# **3. Cut: does it matter?** Set $f$ to zero, as the lesions of [chapter 8](08-paths.ipynb) did. Run the model again, and see
+# how much worse it gets. Then do the same with $s$.
+#
+# ### Take them by hand
+#
+# The first four blocks of each patient compute `x + f(x)`, where `f` is a layer norm and two linear layers with a ReLU between.
+# So we can recover the branch as `block(x) - x`. The gradient needs no labels: any random weighted sum of the outputs will do.
 
 
 # %%
-class Slippery(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.position = nn.Parameter(torch.randn(8))
-        self.shared = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+def examine(network, place):
+    before = nn.Sequential(network.stem, network.layers[:place])
+    after = nn.Sequential(network.layers[place + 1 :], network.norm, network.head)
+    s = before(x)  # (images, 32)
+    f = network.layers[place](s) - s
+    merged = s + f
+    logits = after(merged)
 
-    def forward(self, x, *, rounds):
-        x = x + self.position  # not a skip
-        for _ in range(rounds):
-            y = self.shared(x)
-            y = y + 0.1 * y**3  # nor is this
-            y += x
-            x = y
-        return {"features": torch.cat([x, self.shared(x)], dim=1)}
-
-
-torch.manual_seed(0)
-print(audit(Slippery(), torch.randn(16, 8), rounds=2))
-
-# %% [markdown]
-# Because it follows one real pass, the audit takes loops, shared modules and `+=` in its stride. For
-# the same reason it knows nothing of code that this input did not reach.
-#
-# ## What it measures
-#
-# Write a merge as $y = s + f$, where $s$ is what the shortcut delivers and $f$ what the branch does.
-# There are three questions to ask of it, and we have met each before.
-#
-# **Forward: how much does the branch change the stream?** The *size ratio* is $\|f\| / \|s\|$, the
-# quantity that [chapter 7](07-branch-scale.ipynb) worked to keep small. The *cosine* between $f$ and
-# $s$ says what kind of change it is. Since
-#
-# $$\|y\|^2 = \|s\|^2 + \|f\|^2 + 2\,\|s\|\,\|f\|\cos\theta,$$
-#
-# a cosine near 0 means that the branch writes something new, near 1 that it amplifies what was there,
-# and near −1 that it erases it.
-#
-# **Backward: which way does the gradient go?** A gradient $g$ at $y$ returns to the fork as
-# $g + J^\top g$, by [chapter 3](03-residual-algebra.ipynb); with a gate or a projection, what the
-# shortcut returns takes the place of the first $g$. The branch's *share* is
-# $\|J^\top g\| / (\|J^\top g\| + \|g\|)$. It is zero when the branch's output does not depend on its
-# input, however large that output is. To need no labels, the audit takes the gradient of a fixed random
-# weighted sum of the model's outputs.
-#
-# **In the end: does it matter?** A *cut* sets one term to zero: $f$, as the lesions of [chapter
-# 8](08-paths.ipynb) did, or $s$. Run the model again, and see how far the output moves, or a metric of
-# your choice. Unlike the cuts of [chapter 5](05-densenet.ipynb), this one takes the term's mean away
-# too, so it can overstate the damage.
-#
-# None of this is mysterious. Here it is by hand, for the first layer of patient B.
-
-# %%
-network = patients["B"]
-first = network.layers[0]
-stream = network.stem(x).detach()
-branch = first(stream) - stream
+    weights = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
+    (g,) = torch.autograd.grad(logits, merged, weights)
+    (back,) = torch.autograd.grad(f, s, g)  # through the branch alone
+    return {
+        "ratio": f.norm() / s.norm(),
+        "cosine": torch.cosine_similarity(f.flatten(), s.flatten(), dim=0),
+        "branch_gradient": back.norm() / (back.norm() + g.norm()),
+        "branch_cut": error(after(s)) - error(logits),
+        "shortcut_cut": error(after(f)) - error(logits),
+    }
 
 
-def rest(merged):
-    return network[2:](network.layers[1:](merged))
-
-
-by_hand = {
-    "ratio": branch.norm() / stream.norm(),
-    "cosine": torch.cosine_similarity(branch.flatten(), stream.flatten(), dim=0),
-    "branch_cut": error(rest(stream)) - error(network(x)),
-    "shortcut_cut": error(rest(branch)) - error(network(x)),
-}
-for name, value in by_hand.items():
-    assert_close(
-        getattr(reports["B"].skips[0], name),
-        value.item(),
-        atol=0.1 * ("cut" in name) + 1e-4,
-        rtol=0,
-    )
-print("They agree with the audit's. The gradient's share is exercise 1.")
+first = audit(patients["B"], x, metric=error).skips[0]
+for name, value in examine(patients["B"], 0).items():
+    print(f"{name:16} by hand {value:7.3f}   audit {getattr(first, name):7.3f}")
 
 # %% [markdown]
+# The audit gives the same numbers. What it adds is that you need not know where the skips are, or take the model apart.
+#
 # ## Four cases
 #
 # ### B is healthy
@@ -200,13 +160,10 @@ reports["B"]
 
 # %% [markdown]
 # Learn this picture first, because every diagnosis is a departure from it. The branches are about a
-# tenth of the size of the stream, and nearly orthogonal to it. Each carries about a tenth of the
-# gradient. The gates are half open. Cutting any one branch costs a point or so at most, while cutting
-# any shortcut is ruinous. This is a network that *leans* on its shortcuts, as a small one on an easy
-# task will, but every branch is alive.
+# tenth of the size of the stream, and each carries about a tenth of the gradient. The gates are half open.
 #
-# Notice what this does to the cuts as a test. If a healthy branch can be deleted at almost no cost,
-# then so can a broken one, and the cut cannot tell them apart.
+# Cutting any shortcut is ruinous. Cutting any one branch costs a point or so at most. So a small cut is no sign of a
+# fault: a healthy branch can be spared as easily as a broken one.
 #
 # ### D has a branch that learned nothing
 
@@ -214,15 +171,12 @@ reports["B"]
 print(reports["D"])
 
 # %% [markdown]
-# D's error is hardly different from B's, if at all. Its third branch is not even especially small: it
-# is within a factor of a few of its neighbours. But its share of the gradient is exactly 0. We started
-# the bias before its ReLU at −6, so every unit is off for every image, and the branch puts out only the
-# bias of its last layer. It is a constant, and since no gradient passes a ReLU that is off, it will
-# stay one.
+# This is the case that we worked by hand. D's error is hardly different from B's, and its third branch is not
+# especially small. But that branch's share of the gradient is 0. We started the bias before its ReLU at −6, so every
+# unit is off for every image. The branch puts out a constant. No gradient passes a ReLU that is off, so it will stay that way.
 #
 # In a plain network this fault would stop all learning, and you would find it in a minute. Here a sixth
-# of the layers does nothing, and nothing complains. Dead ReLUs after a burst of too high a learning
-# rate do the same thing without anyone planting it.
+# of the network does nothing, and nothing complains. Too high a learning rate can kill ReLUs in the same way.
 #
 # ### A has a branch that swamps the stream
 
@@ -232,13 +186,11 @@ print(reports["A"])
 # %% [markdown]
 # This is the one patient whose error gives it away, though not where to look. We multiplied the second
 # branch's last weights by 200, as a forgotten scale factor might. That branch is now tens of times the
-# size of its shortcut, so the pattern is turned over: its *shortcut* can be cut for nothing, and its
-# branch cannot. The block has become a plain one.
+# size of its shortcut. Its *shortcut* can be cut for nothing, and its branch cannot. The block has become a plain one.
 #
-# Now look at the four skips after it, which the audit finds dead or nearly so. Nothing is wrong with
-# them. Each begins with a layer norm, so its output has an ordinary size whatever comes in, and it is
-# added to a stream that has become enormous. They are shouted down. When several skips are flagged,
-# mend the earliest, and audit again.
+# The four branches after it look dead, or nearly so, yet nothing is wrong with them. Each begins with a layer norm, so
+# its output has an ordinary size. That is added to a stream which has become enormous. **When several skips are flagged,
+# mend the earliest, and audit again.**
 #
 # ### C has gates that are stuck shut
 
@@ -247,16 +199,50 @@ print(reports["C"])
 
 # %% [markdown]
 # C loses a couple of points, which you might put down to the seed. Its two gates started at a bias of
-# −12, and have not moved, for the reason given in [chapter 2](02-highway.ipynb): the gradient of a
-# gate's bias has a factor $T(1 - T)$, and the branch's gradient a factor $T$. A gate that starts far
-# enough shut has no way to learn that it should open. The cure is a higher bias: near the ceiling that
-# [chapter 10](10-gates-revisited.ipynb) found, not far below it. With only two gates, even half open
-# does no harm, as B shows.
+# −12, and have not moved. [Chapter 2](02-highway.ipynb) gave the reason: a gate's gradient has the factor $T(1 - T)$, and
+# its branch's has the factor $T$. A gate that starts too tightly shut cannot learn that it should open. The cure is a higher bias.
 #
-# A flag is a threshold on one number, and the thresholds are our own round figures: a ratio above 10, a
-# ratio or share below 0.001, a mean gate below 0.01. Take a flag as a place to look. An untrained Fixup
-# or ReZero network has *every* branch dead, on purpose, and the question is whether they still are
-# after a few hundred steps.
+# A *flag* is a threshold on one number, and our thresholds are round figures. Take a flag as a place to look. An untrained Fixup
+# or ReZero network has *every* branch dead, on purpose. The question is whether they still are after a few hundred steps.
+#
+# ## How the audit finds a skip
+#
+# It cannot go by names. One author calls the shortcut `downsample`, another `residual`, and for most it is just a `+`.
+# So the audit runs the model once, watches every call to PyTorch, and notes which tensor came from which. It looks for a sum
+# or a concatenation of two tensors with a common ancestor, where
+#
+# - the **branch** comes from that ancestor through at least one learned layer;
+# - the **shortcut** comes by light steps only, such as reshaping, pooling, scaling, a gate, or one linear projection.
+#
+# It calls the whole arrangement a *skip*.
+#
+# > **Predict, then run.** This module has three `+` signs, a `+=` and a `cat`. How many skips does it make in two rounds?
+
+
+# %%
+class Slippery(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.position = nn.Parameter(torch.randn(8))
+        self.shared = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+
+    def forward(self, x, *, rounds):
+        x = x + self.position
+        for _ in range(rounds):
+            y = self.shared(x)
+            y = y + 0.1 * y**3
+            y += x
+            x = y
+        return torch.cat([x, self.shared(x) + 1], dim=1)
+
+
+torch.manual_seed(0)
+print(audit(Slippery(), torch.randn(16, 8), rounds=2, cuts=False))
+
+# %% [markdown]
+# Three: the `+=` twice, and the `cat`. The position and the 1 share no ancestor with the stream. The cubic shares one, but passes
+# no learned layer. Because the audit follows one real pass, it handles loops and shared modules. For the same reason, it knows
+# nothing of code that this input did not reach.
 #
 # ## Two published networks
 #
@@ -275,83 +261,86 @@ def photograph(path):
 
 photographs = torch.cat([photograph(p) for p in sorted(SAMPLES.glob("photographs/*"))])
 try:
-    report = audit(models.pretrained_resnet(18), photographs)
+    display(audit(models.pretrained_resnet(18), photographs))
 except SkipnbError as problem:
-    report = print(f"Skipped: {problem}")
-report
+    print(f"Skipped: {problem}")
 
 # %% [markdown]
-# They are not small. In this network the branches are about as large as their shortcuts or larger, up
-# to three times in the last block, and they carry half of the gradient or more. "The residual is a
-# small correction" describes the late blocks of a deep normalised network, or one whose branches are
-# started small, and not this one. The first branch has a clearly negative cosine: it spends part of its
-# effort *removing* what the stem wrote. Still, in every block the shortcut's cut moves the output more
-# than the branch's. A larger vector is not always a more important one.
+# They are not small. The branches are about as large as their shortcuts, or larger: three times as large in the last block.
+# That is not how they began. The timm library, which trained these weights, starts each branch at zero by default. So they
+# probably grew from nothing. **A branch that starts small need not stay small.**
 #
-# For the language model, a better metric than the change in its output is its cross-entropy on a
-# sentence.
+# Still, in every block the shortcut's cut moves the output more than the branch's. A larger vector is not always a more important one.
+#
+# For the language model we give four passages as four batches, and ask what cutting each branch does to the loss.
+# A `metric` with a second argument gets the batch too.
 
 # %%
-SENTENCE = (
-    "Whenever I find myself growing grim about the mouth, I account it high time "
-    "to get to sea as soon as I can."
-)
+from skipnb.experiments.stream import language_model
+
+
+def next_token_loss(output, tokens):
+    return cross_entropy(output.logits[0, :-1], tokens[0, 1:])
+
+
+passages = (SAMPLES / "passages.txt").read_text(encoding="utf-8").split("\n\n")[:4]
 try:
-    for file in ("config.json", "tokenizer.json", "model.safetensors"):
-        folder = models.from_hub("distilbert/distilgpt2", file).parent
-    import transformers
+    gpt, tokenizer = language_model("distilbert/distilgpt2")
 except SkipnbError as problem:
-    report = print(f"Skipped: {problem}")
-except ImportError:
-    report = print("Skipped: this needs the transformers package (skipnb's hub extra).")
+    print(f"Skipped: {problem}")
 else:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    tokens = transformers.AutoTokenizer.from_pretrained(folder)(SENTENCE).input_ids
-    tokens, gpt = torch.tensor([tokens]), transformers.GPT2LMHeadModel
-    report = audit(
-        gpt.from_pretrained(folder),
-        input_ids=tokens,
-        metric=lambda output: cross_entropy(output.logits[0, :-1], tokens[0, 1:]),
-    )
-report
+    batches = [torch.tensor([tokenizer(text).input_ids[:32]]) for text in passages]
+    display(audit(gpt, batches=batches, cuts="branch", metric=next_token_loss))
 
 # %% [markdown]
-# There are twelve skips, two in each layer: `#1` is attention and `#2` the feed-forward network. The
-# position embedding, which is added to the tokens, and the mask that hides later tokens are rightly
-# ignored.
+# Each of the six layers has two skips, one round its attention (`attn`) and one round its feed-forward network (`mlp`).
+# The first layer is unlike the rest. It turns the raw embeddings into the features that the others work on, and only its
+# branches cannot be spared.
 #
-# The first layer is unlike the rest. Its branches are larger than their shortcuts, and it is the only
-# one whose branches cannot be spared: it turns the raw embeddings into the features that the others
-# work on. The middle branches look tiny, yet carry some two fifths of the gradient. One explanation,
-# which the audit does not test, is that the stream's size is set by a few huge entries, which the
-# branches need not match to be heard. The last attention block has a strongly negative cosine: it
-# removes much of what the stream holds.
-#
-# Several cuts *lower* the loss. Do not conclude that those branches are harmful: this is one sentence,
-# and an old-fashioned one. A metric is only as good as the data that you give it.
+# Now look at the flag, and the last column. From the second layer on, the first token of each passage holds most of the stream's squared norm.
+# That is a *massive activation*, and it is normal. But it ruins any average over tokens, which would describe that token alone.
+# Pooled like that, the middle branches look tiny, and the last attention seems to erase the stream. Neither is true of an ordinary
+# token. So for sequences the audit reports the *median token*, and leaves out padding. [Chapter 14](14-residual-stream.ipynb) looks into that first token.
 #
 # ## Your model here
 #
-# Replace `model` and `example`. Use real inputs, since a trained network may treat noise quite
-# differently, and a batch of them. The audit runs the model in the mode that it is in: call `eval()`
-# for a trained one, but leave a new one with batch norms in training mode, since its running statistics
-# mean nothing yet.
+# Replace `model` and `example`. Use real inputs, since a trained network may treat noise quite differently. The audit runs the model
+# in the mode that it is in. Call `eval()` for a trained one. Leave a new one in training mode, since its batch norms have no statistics yet.
 
 # %%
 torch.manual_seed(0)
 model = nn.TransformerEncoderLayer(16, nhead=2, batch_first=True).eval()
 example = torch.randn(4, 10, 16)
 
-report = audit(model, example)  # cuts=False saves two forward passes a skip
+report = audit(model, example)  # or audit(model, batches=loader)
 print(report)
-print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.")
 
 # %% [markdown]
-# Your model comes back as it went in, even if it raises an exception: the audit runs it on copies of
-# its weights and buffers, and restores the random generators. `report.to_dict()` is plain data for a
-# log, so you can audit every few epochs and watch the branches wake. The
-# [manual](book/manual/audit.md) defines every field.
+# The model comes back as it went in, so you can audit every few epochs and watch the branches wake.
+#
+# ### Act on it
+#
+# The report cuts one branch at a time. To cut several together, name them in a `with` block. Patient B could spare any one
+# of its branches. Can it spare them all?
+
+# %%
+healthy, rises = patients["B"], []
+for count in range(1, 7):
+    with reports["B"].cut(healthy, range(count)):
+        rises.append(error(healthy(x)).item() - reports["B"].metric)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+alone = torch.tensor([skip.branch_cut for skip in reports["B"].skips]).cumsum(0)
+cuts = Chart("Cutting branches together", x="Branches cut", y="Rise in error (points)")
+cuts.line(range(1, 7), rises, "measured together", theme.RESIDUAL, marker="square")
+figure(
+    cuts.line(range(1, 7), alone, "the sum of their single cuts", marker="circle"),
+    caption="The first branch, then the first two, and so on. If cuts simply added up, the lines would coincide.",
+)
+
+# %% [markdown]
+# Cuts do not add up, so measure the set that you mean to remove. `skipnb.prune` does that for whole layers, and gives you the smaller model.
+# [Chapter 14](14-residual-stream.ipynb) puts it to the test, and the [manual](book/manual/audit.md) has every option.
 #
 # ## What an audit does not show
 #
@@ -359,9 +348,9 @@ print([skip.name for skip in report.skips if skip.flags] or "Nothing is flagged.
 #   deleted now may have been needed during training, and two that each look idle may be covering for
 #   one another.
 # - **What happens on other inputs.** A gate that is shut for this batch may open for a rare class.
-# - **Anything inside a fused operation.** The gates of `nn.LSTM` run in one call, out of sight.
-# - **That a small branch is an unimportant one.** A root mean square can be ruled by a few huge
-#   entries. A large cut shows that a branch matters, however small it is. A small cut shows little.
+# - **Anything inside compiled code.** The gates of `nn.LSTM` run in one call, out of sight.
+# - **That a small branch is an unimportant one.** Size and gradient say whether a branch is *working*. Only a cut
+#   says whether it *matters*.
 #
 # ## Choosing a skip
 #
@@ -398,6 +387,14 @@ EVIDENCE = (
 ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 
 # %% [markdown]
+# ## What to remember
+#
+# 1. **A residual network hides its faults.** The signal goes round a broken branch, and the loss looks fine.
+# 2. **Size and gradient say whether a branch works.** No gradient means that it is dead. A huge size means that it has
+#    drowned its shortcut, and every branch after it.
+# 3. **Only a cut says whether it matters,** and cuts do not add up.
+# 4. **In a transformer, look at the median token.** One token can hold nearly all of the norm.
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-13-audit.ipynb).
