@@ -204,9 +204,9 @@ def test_a_link_holds_the_step_the_deleted_layers_and_the_layer_that_answers(pag
 def test_divergence_a_damaged_link_and_the_largest_network_leave_the_page_working(page, site):
     address = (site / "book" / "playground.html").as_uri()
     page.goto(f"{address}?shortcut=projected&activation=relu&depth=128&width=8&rate=1")
-    expect(page.get_by_text(re.compile(r"^Diverged at step \d+")).first).to_be_visible(
-        timeout=60_000
-    )
+    page.locator(".skipnb-race-score", has_text="its loss has exploded").wait_for()
+    page.get_by_label("Width").fill("4")
+    page.locator(".skipnb-race-score", has_text=re.compile(r"^Diverged at step \d+")).wait_for()
 
     page.goto(f"{address}?depth=1e9&task=<b>&deleted=1.x&width=64&shortcut=gated")
     expect(page.get_by_text("The link's depth, task, deleted made no sense")).to_be_visible()

@@ -112,7 +112,7 @@ def test_a_dark_device_gets_the_dark_theme_and_readable_hover_labels(page, site)
     page.emulate_media(color_scheme="dark")
     open_chapter(page, site, "01-degradation")
     plot = page.locator(".js-plotly-plot").first
-    plot.evaluate("plot => Plotly.Fx.hover(plot, [{ curveNumber: 5, pointNumber: 3 }])")
+    plot.evaluate("plot => Plotly.Fx.hover(plot, [{ curveNumber: 3, pointNumber: 3 }])")
     red = "node => parseInt(getComputedStyle(node).fill.slice(4))"
     assert plot.locator(".hovertext text").first.evaluate(red) > 180
     for backdrop in plot.locator(".hovertext :is(path, rect)").all():

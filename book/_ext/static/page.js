@@ -36,6 +36,7 @@ if (typeof Search !== "undefined") {
     for (const node of page.querySelectorAll(".math")) node.replaceWith("…");
     return textOf(page.documentElement.outerHTML, anchor);
   };
+  Scorer.score = ([, , section, , score]) => score + (section ? Scorer.title : 0); // a heading that has the words comes first
   if (location.protocol === "file:") DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = false; // they are fetched
 }
 

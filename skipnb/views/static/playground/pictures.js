@@ -67,8 +67,9 @@ function lane(parent) {
 }
 
 /** @param {Standing} standing @param {TaskName} task */
-function wordsFor({ divergedAt, error, answers }, task) {
+function wordsFor({ divergedAt, error, answers, losses }, task) {
   if (divergedAt) return `Diverged at step ${divergedAt}: its numbers overflowed`;
   if (!Number.isFinite(error) || !answers.every(Number.isFinite)) return "Its numbers overflow";
-  return `${error > 9.99 ? "Over 999" : Math.round(100 * error)}% ${TASKS[task].error}`;
+  const exploded = losses[losses.length - 1] > 1e6 ? ": its loss has exploded" : "";
+  return `${error > 9.99 ? "Over 999" : Math.round(100 * error)}% ${TASKS[task].error}${exploded}`;
 }

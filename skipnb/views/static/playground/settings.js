@@ -87,8 +87,8 @@ function readState(query) {
 function withState({ choices, layer, deleted, pausedAt }, url) {
   const view = { layer: layer < Number(choices.depth) ? layer : "", deleted: deleted.join("."), step: pausedAt ?? "" };
   for (const [name, value] of Object.entries({ ...choices, ...view })) {
-    if (value === "") url.searchParams.delete(name);
-    else url.searchParams.set(name, String(value));
+    url.searchParams.delete(name);
+    if (value !== "") url.searchParams.set(name, String(value));
   }
   return url;
 }
