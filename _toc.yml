@@ -22,6 +22,7 @@ parts:
       - file: chapters/11-sequences
       - file: chapters/12-transfer
       - file: chapters/13-audit
+      - file: chapters/14-residual-stream
       - file: chapters/your-idea
   - caption: Back matter
     chapters:
@@ -45,6 +46,7 @@ parts:
           - file: book/solutions/11-sequences
           - file: book/solutions/12-transfer
           - file: book/solutions/13-audit
+          - file: book/solutions/14-residual-stream
       - file: book/references
       - file: book/instructors
         sections:

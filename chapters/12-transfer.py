@@ -351,7 +351,7 @@ ledger(experiments.judged("12-transfer"))
 # <!-- leans on: degradation/gradient-dips-once -->
 #
 # Nor can any of them tell you whether the skips in *your* network are doing what you think. That is the
-# [last chapter](13-audit.ipynb).
+# [next chapter](13-audit.ipynb).
 #
 # ## Exercises
 #

@@ -89,7 +89,7 @@ def relink(app: Sphinx, page: str, source: list[str]) -> None:
 
 def hide_from_search(app: Sphinx, doctree: nodes.document) -> None:
     """Code, formulas and answers would crowd out the prose."""
-    if app.env.docname.startswith("book/solutions/"):
+    if app.env.docname.startswith(("book/solutions/", "book/cell-times")):
         app.env.metadata[app.env.docname]["nosearch"] = True
     for node in doctree.findall(nodes.Element):
         folded = "tag_hide-input" in node["classes"]

@@ -52,8 +52,8 @@ def prune(
     most = len(candidates) - sum(_is_whole(intact, stack, candidates) for stack in stacks)
     if drop > most:
         raise OptionError(
-            f"At most {most} layers of {type(model).__name__} can go, not {drop}. A layer must stay "
-            "if it changes the stream's shape or has no skip, and so must one of each stack."
+            f"At most {most} layers of {type(model).__name__} can go, not {drop}. A layer must "
+            "stay if it changes the stream's shape or has no skip, and so must one of each stack."
         )
     losses = [_default_loss(intact, batch) if loss is None else loss for batch in examples]
 

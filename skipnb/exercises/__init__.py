@@ -16,6 +16,7 @@ from skipnb.exercises import (
     paths,
     scale,
     sequences,
+    stream,
     tour,
     transfer,
     unet,
@@ -38,6 +39,7 @@ _CHAPTERS = (
     sequences,
     transfer,
     audit,
+    stream,
 )
 CHECKS: dict[str, Callable] = {n: c for chapter in _CHAPTERS for n, c in chapter.CHECKS.items()}
 

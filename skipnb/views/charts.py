@@ -184,6 +184,7 @@ class Chart:
         y: Any = None,
         span: Span | None = None,
         colours: str = "Viridis",
+        text: Sequence[Sequence[str]] | None = None,
     ) -> Self:
         """Draw a matrix in colours.
 
@@ -193,11 +194,15 @@ class Chart:
             x, y: The columns' and rows' positions or labels.
             span: The values at the two ends of the colour bar.
             colours: The name of a plotly colour scale.
+            text: A word to write in each cell.
         """
         bar = {"title": {"text": html.escape(name), "side": "right"}, "thickness": 10}
         trace: dict[str, Any] = {"type": "heatmap", "z": _numbers(z, 3)}
         trace |= {"colorscale": colours, "colorbar": bar}
-        trace |= {key: list(ticks) for key, ticks in (("x", x), ("y", y)) if ticks is not None}
+        trace |= {key: _inert(ticks) for key, ticks in (("x", x), ("y", y)) if ticks is not None}
+        if text is not None:
+            trace |= {"text": [_inert(row) for row in text], "texttemplate": "%{text}"}
+            self.layout["height"] = 80 + 21 * len(text)
         trace |= {"zmin": span[0], "zmax": span[1]} if span else {}
         self.data.append(trace | {"hovertemplate": "%{x}, %{y}: %{z}<extra></extra>"})
         for axis in ("xaxis", "yaxis"):
@@ -266,6 +271,10 @@ def _axis(title: str, logarithmic: bool, span: Span | None) -> dict[str, Any]:
     if span:
         axis["range"] = [math.log10(end) for end in span] if logarithmic else list(span)
     return axis
+
+
+def _inert(labels: Any) -> list:
+    return [html.escape(label) if isinstance(label, str) else label for label in labels]
 
 
 def _numbers(values: Any, digits: int = 4) -> list:

@@ -1,4 +1,4 @@
-"""A layer whose branches are zero does nothing, so it must go first, and its going change nothing."""
+"""A layer whose branches are zero does nothing, so it must go first, and change nothing."""
 
 import copy
 from itertools import combinations

@@ -84,6 +84,8 @@ WRONG = [
     ("survivors", lambda o, limit: [i for i in range(4) if (o[:i, i] <= limit).all()], "itself"),
     ("gradient_share", lambda f, x, g: (g @ f.weight).norm() / (g + g @ f.weight).norm(), "sum of"),
     ("reopened", lambda gate, t: (nn.init.constant_(gate.bias, t), gate)[1], "a logit"),
+    ("median_turn", lambda a, b: torch.cosine_similarity(a, b).acos().median(), "radians"),
+    ("logit_shares", lambda terms, u: terms @ u, "norm is missing"),
 ]
 
 

@@ -61,7 +61,7 @@ def end_sessions(page, lab):
 
 @pytest.fixture(autouse=True)
 def _no_kernel_is_left(page, lab):
-    """Each holds PyTorch and a chapter's data, and there are fourteen."""
+    """Each holds PyTorch and a chapter's data, and there are fifteen."""
     end_sessions(page, lab)
 
 

@@ -29,7 +29,8 @@ function numbersOf({ _fullData: traces, layout: { xaxis, yaxis } }) {
   const map = traces.find((trace) => trace.type !== "image" && trace.z);
   if (map) {
     const columns = Array.from(map.x ?? map.z[0].keys(), String);
-    return [[`${up || "Row"} \\ ${across || "column"}`, ...columns], ...map.z.map((row, i) => [map.y?.[i] ?? i, ...row])];
+    const cells = (row, i) => (map.text ? row.map((value, j) => `${map.text[i][j]} (${value})`) : row);
+    return [[`${up || "Row"} \\ ${across || "column"}`, ...columns], ...map.z.map((row, i) => [map.y?.[i] ?? i, ...cells(row, i)])];
   }
   const rowNames = yaxis?.ticktext, rows = [["Series", across || "Position", ...(rowNames ? [] : [up || "Value"])]];
   for (const { x, y, name, legendgroup, showlegend, hoverinfo, index } of traces.filter((trace) => trace.x && trace.y)) {
@@ -40,6 +41,11 @@ function numbersOf({ _fullData: traces, layout: { xaxis, yaxis } }) {
     });
   }
   return rows;
+}
+
+// Labels are escaped for plotly, which reads tags. A table shows them as they were typed.
+function unescaped(cell) {
+  return typeof cell === "string" && cell.includes("&") ? new DOMParser().parseFromString(cell, "text/html").body.textContent : cell;
 }
 
 // Returns a function that shows a list of panels (JSON texts), redrawing only those that changed.
@@ -54,7 +60,7 @@ function panelGrid(Plotly, parent) {
     const plots = [...grid.querySelectorAll(".js-plotly-plot")].filter((plot) => plot.data.some((trace) => trace.type !== "image"));
     numbers.hidden = !plots.length;
     tables.replaceChildren();
-    if (numbers.open) for (const plot of plots) numberTable(plot.ariaLabel, numbersOf(plot), tables);
+    if (numbers.open) for (const plot of plots) numberTable(plot.ariaLabel, numbersOf(plot).map((row) => row.map(unescaped)), tables);
   }
   numbers.addEventListener("toggle", tabulate);
 
