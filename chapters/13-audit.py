@@ -321,7 +321,7 @@ print(report)
 # ### Act on it
 #
 # The report cuts one branch at a time. To cut several together, name them in a `with` block. Patient B could spare any one
-# of its branches. Can it spare them all?
+# of its branches. Do their costs add up?
 
 # %%
 healthy, rises = patients["B"], []
@@ -339,7 +339,7 @@ figure(
 )
 
 # %% [markdown]
-# Cuts do not add up, so measure the set that you mean to remove. `skipnb.prune` does that for whole layers, and gives you the smaller model.
+# They do not. Here the whole costs less than the sum of its parts, and elsewhere it can cost far more. So measure the set that you mean to remove. `skipnb.prune` does that for whole layers, and gives you the smaller model.
 # [Chapter 14](14-residual-stream.ipynb) puts it to the test, and the [manual](book/manual/audit.md) has every option.
 #
 # ## What an audit does not show

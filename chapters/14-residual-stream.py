@@ -529,38 +529,56 @@ contest = surveyed("pruning")
 METHODS = {
     "prune": "prune",
     "ShortGPT": "ShortGPT",
-    "the last": "last layers",
-    "the last, sparing one": "last layers but one",
     "cheapest cuts": "branch_cut",
     "smallest ratios": "ratio",
     "smallest gradients": "branch_gradient",
+    "the last": "last layers",
+    "the last, sparing one": "last layers but one",
 }
 
 
 def draw_contest(drop, method):
-    chart = Chart(
-        f"Without {drop} of 30 layers", x="Loss (nats)", y="", x_range=(2, 14)
-    )
-    chart.row("intact", contest["passages"]["intact"])
-    for label, name in METHODS.items():
-        losses = contest["passages"][name][:, contest["drops"].index(drop)]
-        chart.row(label, losses, theme.RESIDUAL if name == method else theme.NEUTRAL)
+    rows, column = contest["passages"], contest["drops"].index(drop)
+    axes = {"x": "Rise in loss (nats)", "y": ""}
+    every = Chart(f"Without {drop} of 30 layers", x_range=(-1, 26), **axes)
+    close = Chart("The best four, enlarged", x_range=(-0.1, 2), **axes)
+    for place, (label, name) in enumerate(METHODS.items()):
+        colour = theme.RESIDUAL if name == method else theme.NEUTRAL
+        for chart in (every, close) if place < 4 else (every,):
+            chart.row(label, rows[name][:, column] - rows["intact"], colour)
     gone = ", ".join(map(str, sorted(contest["orders"][method][:drop])))
     before, after = contest["texts"]["intact"], contest["texts"][f"{method}, {drop}"]
-    texts = [f"Intact: “{text}”" for text in before]
-    return [chart, *texts, *(f"Without layers {gone}: “{text}”" for text in after)]
+    texts = [f"Intact: “{before[1]}”", f"Without layers {gone}: “{after[1]}”"]
+    return [every, close, *texts]
 
 
 Explorer(
     draw_contest,
     drop=Slider("Layers dropped", contest["drops"], 4),
     method=Choice("Chosen by", METHODS),
-    caption="A dot is a held-out passage, and the tick their mean. Below, the model continues two prompts, of seven "
-    "words each, always taking its likeliest token.",
+    caption="A dot is a held-out passage, and the tick their mean. Below, the model continues “Once upon a time, a small robot”, "
+    "always taking its likeliest token.",
 )
 
 # %% [markdown]
-# RESULTS
+# With four layers gone, `prune` does best. The loss rises from <data value="stream/smollm2-intact">0</data> to <data value="stream/prune-4">0</data>, and the model still writes sentences.
+#
+# ShortGPT is only just behind, at <data value="stream/shortgpt-4">0</data>, for a sixtieth of the work. Nor does `prune` win everywhere: with two layers dropped, or eight, the
+# audit's cheapest cuts do better. One likely reason is that it fits its choice closely to twelve passages of an old novel. So choose on text like the text that you will use.
+# <!-- leans on: prune-beats-shortgpt=holds, stream/prune-wins-at-four-only -->
+#
+# The large differences lie elsewhere. The good methods all take their layers mostly from the middle. Dropping the last ones is ruinous, as the lens foretold. So is going by the gradient.
+# A branch with a small share of it is one whose write hardly *depends* on what it reads. But a constant can be vital, as we have just seen.
+# <!-- leans on: prune-beats-last-layers=holds, stream/gradient-misleads -->
+#
+# | To learn | Read, in an audit |
+# |---|---|
+# | whether a branch listens to its input | `branch_gradient` |
+# | how much it changes a typical token | `ratio` and `cosine` |
+# | whether the model needs it | `branch_cut`, with your loss as the `metric` |
+# | whether several layers can go together | none: take them out, and measure |
+#
+# No choice is free at this size. In practice a little more training follows, and wins back much of the loss (Gromov et al., 2024).
 #
 # ## What the evidence shows, and what it does not
 
@@ -580,7 +598,7 @@ ledger(experiments.judged("14-residual-stream"))
 # 2. **Middle layers refine, so one can be deleted, swapped or repeated.** The layers at the ends translate, and cannot.
 # 3. **The stream grows,** and a late layer must write more to have the same effect.
 # 4. **A few massive activations act as a bias.** Leave them in the model, and out of your averages.
-# 5. **To learn whether layers can go, take them out and measure.** A small write or a small gradient is only a hint.
+# 5. **To learn whether layers can go, take them out and measure.** A small turn is a good hint, and a small gradient a bad one.
 #
 # ## Exercises
 #

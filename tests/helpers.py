@@ -23,6 +23,8 @@ CHAPTERS = [path.stem for path in NOTEBOOKS if path.parent.name == "chapters"]
 
 # In a browser: the data of a figure's plots, and the plots in it that show no mark.
 PLOTS = "figure => JSON.stringify([...figure.querySelectorAll('.js-plotly-plot')].map(p => p.data))"
+SHOWN = f"""figure => ({PLOTS})(figure)
+    + [...figure.querySelectorAll('.skipnb-svg')].map(diagram => diagram.innerHTML)"""
 BLANK = """root => [...root.querySelectorAll('.skipnb-plot')].filter(panel =>
     ![...panel.querySelectorAll('.js-line, .point, .hm image, .im image, .contour path')]
         .some(mark => mark.getBoundingClientRect().width > 0)).map(panel => panel.innerText)"""

@@ -32,8 +32,8 @@ def test_run_prints_a_table_and_imports_nothing_of_jupyter_or_plotly(tmp_path):
 def test_claims_as_json_and_as_text(capsys, tmp_path):
     assert main(["claims", "--json"]) == 0
     keys = {"id", "chapter", "statement", "paper", "ours", "seeds", "scale", "verdict"}
-    keys |= {"kind", "precondition"}
-    assert all(set(line) == keys for line in json.loads(capsys.readouterr().out))
+    keys |= {"kind", "precondition", "interval"}
+    assert all(line.keys() - {"sample"} == keys for line in json.loads(capsys.readouterr().out))
     assert main(["claims", "--records", str(tmp_path)]) == 0
     printed = capsys.readouterr()
     assert printed.out.count("NOT RUN") == len(experiments.CLAIMS)
@@ -69,6 +69,7 @@ def test_verify_accepts_the_books_record_and_refuses_a_falsified_one(tmp_path, c
         ("record degradation --scale reference", "skipnb data cifar10"),
         ("verify degradation", "skipnb data cifar10"),
         ("data imagenet", "Unknown data set"),
+        ("survey gpt3", "gpt2"),
         ("claims --records nowhere", "no folder nowhere"),
     ],
 )

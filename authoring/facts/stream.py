@@ -40,7 +40,13 @@ def _lens(gpt2: dict, smollm2: dict) -> Facts:
 
 
 def _pruning() -> Facts:
-    yield from ()
+    contest, means = surveyed("pruning"), _means("pruning")
+    yield "smollm2-intact", f"{means['intact']:.2f}"
+    yield "prune-4", f"{means['prune'][1]:.2f}"
+    yield "shortgpt-4", f"{means['ShortGPT'][1]:.2f}"
+    winners = [min(contest["orders"], key=lambda name: means[name][i]) for i in range(3)]
+    yield "prune-wins-at-four-only", winners == ["branch_cut", "prune", "branch_cut"]
+    yield "gradient-misleads", means["branch_gradient"][1] > means["intact"] + 5
 
 
 def _means(survey: str) -> dict:

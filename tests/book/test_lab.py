@@ -5,7 +5,7 @@ import re
 
 import jupytext
 import pytest
-from helpers import BLANK, CHAPTERS, PLOTS, wait_until
+from helpers import BLANK, CHAPTERS, PLOTS, SHOWN, wait_until
 from lab_server import follow_to_the_back_matter, serving_lab
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
@@ -39,13 +39,13 @@ def run_all(page, lab, name):
 
 
 def move_by_keyboard(page, figure, control):
-    before = figure.evaluate(PLOTS)
+    before = figure.evaluate(SHOWN)
     assert control.get_attribute("aria-label")
     if (position := control.get_attribute("aria-valuenow")) is None:
         control.locator("button:not(.mod-active)").last.press("Enter")
     else:
         control.press("ArrowLeft" if float(position) else "ArrowRight")
-    changed = f"([figure, before]) => ({PLOTS})(figure) !== before"
+    changed = f"([figure, before]) => ({SHOWN})(figure) !== before"
     page.wait_for_function(changed, arg=[figure.element_handle(), before])
 
 

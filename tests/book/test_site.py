@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 import plotly.graph_objects as go
 import pytest
 from bs4 import BeautifulSoup
-from helpers import BLANK, CHAPTERS, PLOTS, open_chapter
+from helpers import BLANK, CHAPTERS, SHOWN, open_chapter
 
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
 pytestmark = pytest.mark.xdist_group("site")  # so that it is built once
@@ -58,13 +58,13 @@ def test_controls_change_the_plots_and_the_maths_is_drawn(page, site, chapter):
             assert figure.get_by_role(role).count() == figure.get_by_role(role, name=NAMED).count()
         assert not figure.locator(".js-plotly-plot:not([aria-label])").count()
         for slider in figure.locator("input[type=range]").all():
-            before = figure.evaluate(PLOTS)
+            before = figure.evaluate(SHOWN)
             slider.press("ArrowRight" if slider.input_value() == "0" else "ArrowLeft")
-            assert figure.evaluate(PLOTS) != before
+            assert figure.evaluate(SHOWN) != before
         for group in figure.get_by_role("radiogroup").all():
-            before = figure.evaluate(PLOTS)
+            before = figure.evaluate(SHOWN)
             group.locator("input:checked").press("ArrowLeft")
-            assert figure.evaluate(PLOTS) != before
+            assert figure.evaluate(SHOWN) != before
         if (numbers := figure.get_by_text("The numbers")).is_visible():
             numbers.click()
             figure.locator("td", has_text=re.compile(r"\d")).first.wait_for()

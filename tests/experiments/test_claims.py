@@ -151,7 +151,7 @@ def test_the_ledger_is_computed_from_three_seeds_or_more():
     ledger = [claim.judge() for claim in experiments.CLAIMS]
     assert len({line["id"] for line in ledger}) == len(ledger) >= 6
     for claim, line in zip(experiments.CLAIMS, ledger, strict=True):
-        awaits_long_runs = claim.experiment.book_scale in LONG and line["verdict"] == "not run"
+        awaits_long_runs = line["verdict"] == "not run" and claim.experiment.book_scale in LONG
         assert awaits_long_runs or line["seeds"] >= 3
         assert line["kind"] == "question" or not line["paper"].startswith("Not ")
 
