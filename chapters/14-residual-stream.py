@@ -322,9 +322,9 @@ Explorer(
 )
 
 # %% [markdown]
-# GPT-2's loss is <data value="stream/gpt2-intact">0</data>. Delete any one of its ten inner layers, and it is at most <data value="stream/gpt2-worst-middle">0</data>.
+# GPT-2's loss is <data value="stream/gpt2-intact">3.48</data>. Delete any one of its ten inner layers, and it is at most <data value="stream/gpt2-worst-middle">3.72</data>.
 #
-# Delete the first, and it is <data value="stream/gpt2-first-deleted">0</data>. The ResNet shows the same pattern: it cannot spare the first block of a stage.
+# Delete the first, and it is <data value="stream/gpt2-first-deleted">7.48</data>. The ResNet shows the same pattern: it cannot spare the first block of a stage.
 # **A layer that refines the stream can go. A layer that changes what the stream means cannot.** The first layer turns bare embeddings into the features that
 # all the others expect, and the last prepares them for the head.
 # <!-- leans on: first-layer-matters-most-gpt2=holds, first-layer-matters-most-smollm2=holds, paths/stage-starts-are-vital -->
@@ -407,7 +407,7 @@ Explorer(
 )
 
 # %% [markdown]
-# They do not, and we had expected that they would. The stream does grow: in SmolLM2, <data value="stream/smollm2-growth">0</data>-fold from the first layer to the last.
+# They do not, and we had expected that they would. The stream does grow: in SmolLM2, <data value="stream/smollm2-growth">19</data>-fold from the first layer to the last.
 # But the writes grow with it. The late layers have learned to write more, and they turn the stream a little *further* than the early ones.
 # <!-- leans on: stream-grows-gpt2=holds, stream-grows-smollm2=holds, late-layers-turn-less-gpt2=reversed, late-layers-turn-less-smollm2=reversed -->
 #
@@ -447,7 +447,7 @@ Explorer(
 )
 
 # %% [markdown]
-# Halfway up GPT-2, this one token of 48 holds <data value="stream/gpt2-first-share">0</data> of the squared norm. Nearly all of that is in two of its 768 entries.
+# Halfway up GPT-2, this one token of 48 holds <data value="stream/gpt2-first-share">97%</data> of the squared norm. Nearly all of that is in two of its 768 entries.
 # Sun et al. (2024) found such *massive activations* in most of the language models that they tried. An early layer writes them, the shortcuts carry them
 # up untouched, and the last layers take them away again.
 # <!-- leans on: stream/two-huge-entries -->
@@ -561,9 +561,9 @@ Explorer(
 )
 
 # %% [markdown]
-# With four layers gone, `prune` does best. The loss rises from <data value="stream/smollm2-intact">0</data> to <data value="stream/prune-4">0</data>, and the model still writes sentences.
+# With four layers gone, `prune` does best. The loss rises from <data value="stream/smollm2-intact">3.09</data> to <data value="stream/prune-4">3.49</data>, and the model still writes sentences.
 #
-# ShortGPT is only just behind, at <data value="stream/shortgpt-4">0</data>, for a sixtieth of the work. Nor does `prune` win everywhere: with two layers dropped, or eight, the
+# ShortGPT is only just behind, at <data value="stream/shortgpt-4">3.56</data>, for a sixtieth of the work. Nor does `prune` win everywhere: with two layers dropped, or eight, the
 # audit's cheapest cuts do better. One likely reason is that it fits its choice closely to twelve passages of an old novel. So choose on text like the text that you will use.
 # <!-- leans on: prune-beats-shortgpt=holds, stream/prune-wins-at-four-only -->
 #

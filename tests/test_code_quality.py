@@ -73,5 +73,6 @@ def test_imports_point_one_way():
 def test_the_package_imports_every_module():
     entrances = {"skipnb", "skipnb.__main__", "skipnb.exercises", "skipnb.training.reference"}
     entrances |= {f"skipnb.training.{folder}" for folder in ("fast", "own", "storage")}
+    entrances |= {"skipnb.views.static.playground.race"}  # the text that "Copy as Python" fills in
     graph = imports()
     assert graph.keys() - set().union(*graph.values()) == entrances

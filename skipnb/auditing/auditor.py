@@ -53,7 +53,7 @@ def audit(
     require_traceable(model)
     sides = _sides(cuts)
     if len(inputs) == 1 and isinstance(inputs[0], DataLoader) and batches is None:
-        inputs, batches = (), inputs[0]
+        batches, inputs = inputs[0], inputs[1:]
     if not (inputs or keyword_inputs) if batches is None else inputs:
         raise OptionError("audit needs an example to run, audit(model, x), or else batches=.")
     if batches is None:
@@ -63,7 +63,9 @@ def audit(
             replace(b, kwargs=b.kwargs | keyword_inputs) for b in read_batches(model, batches)
         ]
 
-    found, baselines, unread = [], [], {}
+    found: list[list[Skip]] = []
+    unread: dict[str, None] = {}
+    baselines = []
     with ExitStack() as stack:
         for batch in examples:
             traced = trace(model, batch)

@@ -61,8 +61,8 @@ def unfused(call: Call, flows: Callable[[Any], bool]) -> Plain | None:
 
 def unstacked(call: Call, stack: Call) -> Plain | None:
     """For a sum or mean of a stack, along the axis that was stacked."""
-    parts, axes = ops.merge_operands("cat", stack.args, stack.kwargs), call.axis
-    axes = axes if isinstance(axes, Sequence) else [axes]
+    parts = ops.merge_operands("cat", stack.args, stack.kwargs)
+    axes = list(call.axis) if isinstance(call.axis, Sequence) else [call.axis]
     rank, plain = parts[0].ndim + 1, call.kwargs.keys() <= {"dim", "axis", "keepdim"}
     has_axis = len(call.args) > 1 or call.kwargs.keys() & {"dim", "axis"}
     if not (plain and has_axis and [a and a % rank for a in axes] == [stack.axis % rank]):

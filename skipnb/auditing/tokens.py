@@ -19,7 +19,7 @@ def named_inputs(model: nn.Module, args: tuple, kwargs: dict[str, Any]) -> dict[
 def real_positions(inputs: dict[str, Any]) -> dict[int, Tensor]:
     """For the id of each input that is a batch of sequences, where it is not padding."""
     tensors = {name: t for name, t in inputs.items() if isinstance(t, Tensor) and t.ndim > 1}
-    found = {}
+    found: dict[int, Tensor] = {}
     for name, tensor in tensors.items():
         if name == "labels" or name.startswith("decoder_"):
             unlabelled = tensors["labels"] != -100 if "labels" in tensors else None

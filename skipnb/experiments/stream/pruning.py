@@ -62,7 +62,8 @@ def _orders(model: Any, tokens: Tensor) -> dict[str, list[int]]:
         "ratio": summed("ratio"),
         "branch_gradient": summed("branch_gradient"),
     }
-    order, smaller = [], model
+    order: list[int] = []
+    smaller: Any = model
     while len(order) < max(DROPS):  # four at a time, so that the first four are those of drop=4
         left = [place for place in layers if place not in order]
         smaller = prune(smaller, [{"input_ids": tokens}], drop=4)
