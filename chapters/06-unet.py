@@ -411,9 +411,18 @@ table(rows)
 # two, and test on the last five.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-membranes = experiments.get("unet-skips").evidence()
-STUDIES = {"Nuclei": nuclei.where(border_weight=0), "Membranes": membranes}
-COLOURS = {"all skips": "concat", "no skips": "none", "added": "add"}
+STUDIES = {
+    "Nuclei": experiments.get("unet-one-skip-nuclei").evidence(),
+    "Membranes": experiments.get("unet-one-skip").evidence(),
+}
+CUTS = {
+    "all skips": (),
+    "top only": (1, 2),
+    "middle only": (0, 2),
+    "lowest only": (0, 1),
+    "no skips": (0, 1, 2),
+}
+COLOURS = {"all skips": "concat", "no skips": "none"}
 
 
 def measured(runs, score):
@@ -427,9 +436,11 @@ def draw_scores(score):
     charts = [Chart(title, x=label, y="") for title in STUDIES]
     for chart, runs in zip(charts, STUDIES.values(), strict=True):
         # In ISBI 2012 the objects are the cells, so the membranes are the background.
-        name = "background_iou" if runs is membranes and score == "iou" else score
-        for arm in (arm for arm in ARMS if arm != "sliding window"):
-            values = 100 * measured(runs.where(**ARMS[arm]), name)
+        name = (
+            "background_iou" if (chart.title, score) == ("Membranes", "iou") else score
+        )
+        for arm, cut in CUTS.items():
+            values = 100 * measured(runs.where(cut=cut), name)
             chart.row(arm, values, theme.colour(COLOURS.get(arm, "")))
     return charts
 
@@ -438,22 +449,25 @@ SCORES = {"IoU": "iou", "Rand error": "rand_error", "pixel error": "pixel_error"
 Explorer(
     draw_scores,
     score=Choice("Score", SCORES),
-    caption="Compare the top two rows first. Each grey row was trained without one of the three skips, and the last "
-    "adds its skips in place of concatenating them. A dot is a seed: 512 steps of eight 64×64 tiles, turned, "
-    "mirrored and deformed. Scores are means over the held-out images.",
+    caption="Compare the top row with the bottom one first. Each grey row was trained with just one of the three "
+    "skips. A dot is a seed: 1,024 steps of eight 64×64 tiles, turned, mirrored and deformed. Scores are means "
+    "over the held-out images.",
 )
 
 # %% [markdown]
-# On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">74.7%</data> to <data value="unet/nuclei-all-skips-iou">79.3%</data>, and they gain in every seed.
-# <!-- leans on: unet/skips-gain-in-every-seed -->
+# On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">76.1%</data> to <data value="unet/nuclei-all-skips-iou">79.8%</data>, and they gain in every seed.
+# <!-- leans on: skips-find-nuclei=holds, unet/skips-gain-in-every-seed -->
 #
-# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">32.7%</data> to
-# <data value="unet/nuclei-all-skips-rand-error">24.2%</data>. The pixel error hardly moves. It counts area, so it barely notices small nuclei and thin gaps.
+# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">33.6%</data> to
+# <data value="unet/nuclei-all-skips-rand-error">25.0%</data>. The pixel error hardly moves. It counts area, so it barely notices small nuclei and thin gaps.
 #
-# On membranes the gain is smaller, and three seeds cannot tell it from zero. Nor can they rank the skips. Cutting just one
-# costs about a point at most, but that does not make it useless: the other two may have learned to cover for it.
-# The sharper test keeps exactly one, with more seeds. It is defined, as `unet-one-skip`, but not yet recorded.
-# <!-- leans on: unet/one-cut-costs-little, unet/membrane-gain-undecided, skips-find-membranes=not run -->
+# **One fine skip is nearly enough.** The top skip alone does about as well as all three, and so does the middle one. The lowest has
+# already lost some detail to two poolings, and it recovers only part of the gain.
+# <!-- leans on: top-skip-matters-most=holds, unet/one-fine-skip-suffices -->
+#
+# On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the seeds differ
+# too much for us to rank the single skips, or to see a gain in the Rand error.
+# <!-- leans on: skips-find-membranes=holds, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
 #
 # ## The rest of the method
 #
@@ -518,12 +532,12 @@ figure(
 )
 
 # %% [markdown]
-# It answers "background". That keeps neighbours apart. Over three seeds, the share of held-out nuclei that are merged with
-# another falls from <data value="unet/nuclei-all-skips-merged">17.5%</data> to <data value="unet/nuclei-weighted-merged">8.3%</data>.
+# It answers "background". That keeps neighbours apart. Over six seeds, the share of held-out nuclei that are merged with
+# another falls from <data value="unet/nuclei-all-skips-merged">17.0%</data> to <data value="unet/nuclei-weighted-merged">7.2%</data>.
 #
-# It also eats holes in the nuclei, and the IoU falls from <data value="unet/nuclei-all-skips-iou">79.3%</data> to <data value="unet/nuclei-weighted-iou">74.1%</data>. So the weights are a
+# It also eats holes in the nuclei and splits a few, and the IoU falls from <data value="unet/nuclei-all-skips-iou">79.8%</data> to <data value="unet/nuclei-weighted-iou">75.2%</data>. So the weights are a
 # trade, at least for a network as small and as briefly trained as ours. Take it if you count cells, and not if you measure their areas.
-# <!-- leans on: unet/border-weights-have-a-price -->
+# <!-- leans on: border-weights-separate=holds, border-weights-cost-iou=holds, border-weights-split=holds -->
 #
 # ### Deform the images
 #

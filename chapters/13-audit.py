@@ -362,11 +362,11 @@ figure(
 # | **Addition**, $x + F(x)$ | you want depth; it is the default | a test error at 56 layers of <data value="degradation/resnet-56-test">40.9%</data>, against <data value="degradation/plain-56-test">62.1%</data> without ([chapter 1](01-degradation.ipynb)) | the branch must start small ([chapter 7](07-branch-scale.ipynb)) | a stream that keeps growing; dominating branches |
 # | **A gate**, $T H + (1 - T)\,x$ | what to keep should depend on the input | a test error of <data value="gates/learned-40-test">16.5%</data> at 40 layers, against <data value="gates/scaled-addition-40-test">16.4%</data> for a scaled addition and <data value="gates/plain-40-test">56.0%</data> with no skip ([chapter 10](10-gates-revisited.ipynb)) | twice the weights, and a bias to set | closed gates |
 # | **Dense concatenation**, $[x, F(x)]$ | parameters are scarce, and time is not | <data value="audit/densenet-test">37.5%</data> against a ResNet's <data value="audit/equal-resnet-test">43.2%</data> at equal parameters; no clear gain over a wider ResNet ([chapter 5](05-densenet.ipynb)) | work that grows as the square of the depth, and memory too unless checkpointed | branches whose cut changes nothing |
-# | **A long skip**, across a bottleneck | the output needs detail that the middle has discarded | an IoU on nuclei of <data value="audit/all-skips-iou">79.3%</data>, against <data value="audit/no-skips-iou">74.7%</data> without; no clear gain on membranes ([chapter 6](06-unet.ipynb)) | the encoder's maps must be kept | a deep path that can be cut for free |
+# | **A long skip**, across a bottleneck | the output needs detail that the middle has discarded | an IoU on nuclei of <data value="unet/nuclei-all-skips-iou">79.8%</data>, against <data value="unet/nuclei-no-skips-iou">76.1%</data> without; a smaller gain on membranes ([chapter 6](06-unet.ipynb)) | the encoder's maps must be kept | a deep path that can be cut for free |
 #
 # The first three are alternatives for one job. The fourth does another, and combines with any of them:
 # a U-Net of residual blocks is a common design.
-# <!-- leans on: shortcuts-help=holds, gates-beat-scaled-addition=inconclusive, densenet-saves-parameters=holds, densenet-beats-wide-resnet=inconclusive, unet/skips-gain-in-every-seed, unet/membrane-gain-undecided -->
+# <!-- leans on: shortcuts-help=holds, gates-beat-scaled-addition=inconclusive, densenet-saves-parameters=holds, densenet-beats-wide-resnet=inconclusive, skips-find-nuclei=holds, skips-find-membranes=holds -->
 #
 # Three rules sum up the book. *Keep the shortcut clean*: in [chapter 3](03-residual-algebra.ipynb), a
 # constant, a projection, dropout or a norm on *every* shortcut made a deep network harder to train.

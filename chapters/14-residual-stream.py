@@ -46,15 +46,16 @@ def visible(token):
 
 
 def lens_chart(tokens, words, chances):
-    """`words` and `chances` are (layers + 1, tokens). There is room for the last six tokens."""
+    """`words` and `chances` are (layers + 1, tokens). There is room for the last four tokens."""
     columns = [f"{place}: {visible(token)}" for place, token in enumerate(tokens, 1)]
     chart = Chart("The best guess at the next token", x="Token read", y="Layers run")
     return chart.heatmap(
-        chances[:, -6:],
+        chances[:, -4:],
         "Its probability",
-        x=columns[-6:],
+        x=columns[-4:],
         span=(0, 1),
-        text=[[visible(word) for word in row[-6:]] for row in words],
+        colours=[(0, "#ffffff"), (1, "#56b4e9")],
+        text=[[visible(word) for word in row[-4:]] for row in words],
     )
 
 
@@ -69,7 +70,7 @@ Explorer(
     model=Choice("Model", WRITERS),
     sentence=Choice("Text", SENTENCES),
     caption="Each cell is what the model would say after that token, if it had only that many layers. The top row is "
-    "its real answer. A token is a word or a piece of one, and ␣ is a space.",
+    "its real answer, and the bottom row mostly noise. A token is a word or a piece of one, and ␣ is a space.",
 )
 
 # %% [markdown]

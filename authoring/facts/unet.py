@@ -3,6 +3,7 @@ import numpy as np
 from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb.comparison import interval
 from skipnb.experiments.unet import ARMS, score_of
+from skipnb.experiments.unet_studies import KEPT
 from skipnb.training import Records
 
 QUOTED = {
@@ -20,33 +21,27 @@ def facts() -> Facts:
 
 def _skips() -> Facts:
     def nuclei(arm: str, score: str = "iou") -> np.ndarray:
-        return _scores(_nuclei(arm), score)
-
-    def membranes(arm: str, score: str = "background_iou") -> np.ndarray:
-        return _scores(evidence("unet-skips").where(**ARMS[arm]), score)
+        return _scores(evidence("unet-one-skip-nuclei").where(cut=KEPT[arm]), score)
 
     for arm in ("all skips", "no skips"):
         yield f"nuclei-{_named(arm)}-iou", percent(nuclei(arm).mean())
         yield f"nuclei-{_named(arm)}-rand-error", percent(nuclei(arm, "rand_error").mean())
+        membranes = _scores(evidence("unet-one-skip").where(cut=KEPT[arm]), "background_iou")
+        yield f"membranes-{_named(arm)}-iou", percent(membranes.mean())
     for arm in ("all skips", "sliding window"):
-        yield f"membranes-{_named(arm)}-pixel-error", percent(membranes(arm, "pixel_error").mean())
-
-    def near_whole(arm: str) -> bool:
-        gaps = (iou(arm).mean() - iou("all skips").mean() for iou in (nuclei, membranes))
-        return all(abs(gap) < 0.011 for gap in gaps)
+        errors = _scores(evidence("unet-skips").where(**ARMS[arm]), "pixel_error")
+        yield f"membranes-{_named(arm)}-pixel-error", percent(errors.mean())
 
     yield "skips-gain-in-every-seed", (nuclei("all skips") > nuclei("no skips")).all()
-    yield "one-cut-costs-little", all(near_whole(arm) for arm in ARMS if arm.endswith("cut"))
-    low, high = interval(membranes("all skips") - membranes("no skips"))
-    yield "membrane-gain-undecided", low < 0 < high
+    losses = (interval(nuclei("all skips") - nuclei(arm)) for arm in ("top only", "middle only"))
+    yield "one-fine-skip-suffices", all(high < 0.01 for _, high in losses)
 
 
 def _border_weights() -> Facts:
-    plain, weighted = (_nuclei("all skips", border_weight=w0) for w0 in (0, 10))
+    plain, weighted = (evidence("unet-border-weights").where(border_weight=w0) for w0 in (0, 10))
     yield "nuclei-all-skips-merged", percent(_scores(plain, "merged").mean())
     yield "nuclei-weighted-merged", percent(_scores(weighted, "merged").mean())
     yield "nuclei-weighted-iou", percent(_scores(weighted, "iou").mean())
-    yield "border-weights-have-a-price", (_scores(weighted, "iou") < _scores(plain, "iou")).all()
 
 
 def _augmentation() -> Facts:
@@ -56,10 +51,6 @@ def _augmentation() -> Facts:
     yield "turned-test", percent(mean(turned, "test_error"))
     gain = _scores(deformed, "background_iou") - _scores(turned, "background_iou")
     yield "brief-study-saw-no-gain", gain.mean() <= 0
-
-
-def _nuclei(arm: str, border_weight: int = 0) -> Records:
-    return evidence("unet-nuclei").where(border_weight=border_weight, **ARMS[arm])
 
 
 def _scores(runs: Records, score: str) -> np.ndarray:

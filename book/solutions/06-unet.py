@@ -102,7 +102,7 @@ table(
 # *needs*. Gradient descent takes the shortest route on offer, so a network can lean entirely on a
 # connection that it could have done without. Keep that in mind whenever a lesion is offered as proof
 # that a part is necessary, including our own in [chapter 5](../../chapters/05-densenet.ipynb).
-# <!-- leans on: unet/one-cut-costs-little -->
+# <!-- leans on: unet/one-fine-skip-suffices -->
 #
 # ## 6. Adding the skips
 #

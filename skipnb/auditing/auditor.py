@@ -14,7 +14,7 @@ from skipnb.auditing.borrowing import require_traceable
 from skipnb.auditing.cutting import SIDES
 from skipnb.auditing.passes import Traced, trace
 from skipnb.auditing.report import Report
-from skipnb.auditing.skips import Choice, averaged, chosen
+from skipnb.auditing.skips import Choice, Skip, averaged, chosen
 from skipnb.errors import OptionError, require_choice
 from skipnb.progress import progress_bar
 

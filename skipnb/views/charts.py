@@ -183,7 +183,7 @@ class Chart:
         x: Any = None,
         y: Any = None,
         span: Span | None = None,
-        colours: str = "Viridis",
+        colours: str | list[tuple[float, str]] = "Viridis",
         text: Sequence[Sequence[str]] | None = None,
     ) -> Self:
         """Draw a matrix in colours.
@@ -193,7 +193,7 @@ class Chart:
             name: The colour bar's label.
             x, y: The columns' and rows' positions or labels.
             span: The values at the two ends of the colour bar.
-            colours: The name of a plotly colour scale.
+            colours: A plotly colour scale: its name, or pairs of a place and a colour.
             text: A word to write in each cell.
         """
         bar = {"title": {"text": html.escape(name), "side": "right"}, "thickness": 10}
@@ -205,8 +205,10 @@ class Chart:
             self.layout["height"] = 80 + 21 * len(text)
         trace |= {"zmin": span[0], "zmax": span[1]} if span else {}
         self.data.append(trace | {"hovertemplate": "%{x}, %{y}: %{z}<extra></extra>"})
-        for axis in ("xaxis", "yaxis"):
-            self.layout[axis] |= {"showgrid": False, "zeroline": False}
+        for key in "xy":
+            self.layout[f"{key}axis"] |= {"showgrid": False, "zeroline": False}
+            if any(isinstance(tick, str) for tick in trace.get(key, ())):
+                self.layout[f"{key}axis"]["type"] = "category"
         return self
 
     @classmethod

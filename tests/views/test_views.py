@@ -126,3 +126,11 @@ def test_a_photograph_holds_its_pixels():
 def test_seeds_of_another_length_than_x_are_refused(length):
     with pytest.raises(ValueError, match=r"must be \(seeds, 4\)"):
         Chart("", x="", y="").seeds(range(4), [range(length)] * 2)
+
+
+def test_a_heatmaps_labels_make_categories_and_its_words_stay_text():
+    chart = Chart("", x="", y="").heatmap([[0, 1]], "", x=["<b>", "7"], text=[["<a>", "&"]])
+    assert [chart.layout[f"{axis}axis"]["type"] for axis in "xy"] == ["category", "linear"]
+    assert chart.data[0]["x"][0] == "&lt;b&gt;" and chart.data[0]["text"] == [
+        ["&lt;a&gt;", "&amp;"]
+    ]
