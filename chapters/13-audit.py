@@ -160,10 +160,10 @@ reports["B"]
 
 # %% [markdown]
 # Learn this picture first, because every diagnosis is a departure from it. The branches are about a
-# tenth of the size of the stream, and each carries about a tenth of the gradient. The gates are half open.
+# tenth of the size of the stream, and each carries about a tenth of the gradient. The gates are half open: `gate` is the branch's weight, and `carry` the shortcut's.
 #
 # Cutting any shortcut is ruinous. Cutting any one branch costs a point or so at most. So a small cut is no sign of a
-# fault: a healthy branch can be spared as easily as a broken one.
+# fault: a healthy branch can be spared as easily as a broken one. (This task is easy, too. The stem and the head do most of it.)
 #
 # ### D has a branch that learned nothing
 
@@ -171,8 +171,8 @@ reports["B"]
 print(reports["D"])
 
 # %% [markdown]
-# This is the case that we worked by hand. D's error is hardly different from B's, and its third branch is not
-# especially small. But that branch's share of the gradient is 0. We started the bias before its ReLU at −6, so every
+# This is the case that we worked by hand. D's error is hardly different from B's, and its third branch, though
+# small, is not zero. But that branch's share of the gradient is 0. We started the bias before its ReLU at −6, so every
 # unit is off for every image. The branch puts out a constant. No gradient passes a ReLU that is off, so it will stay that way.
 #
 # In a plain network this fault would stop all learning, and you would find it in a minute. Here a sixth
@@ -188,7 +188,7 @@ print(reports["A"])
 # branch's last weights by 200, as a forgotten scale factor might. That branch is now tens of times the
 # size of its shortcut. Its *shortcut* can be cut for nothing, and its branch cannot. The block has become a plain one.
 #
-# The four branches after it look dead, or nearly so, yet nothing is wrong with them. Each begins with a layer norm, so
+# The four branches after it are flagged as dead, yet nothing is wrong with them. Each begins with a layer norm, so
 # its output has an ordinary size. That is added to a stream which has become enormous. **When several skips are flagged,
 # mend the earliest, and audit again.**
 #
@@ -297,10 +297,10 @@ else:
 # The first layer is unlike the rest. It turns the raw embeddings into the features that the others work on, and only its
 # branches cannot be spared.
 #
-# Now look at the flag, and the last column. From the second layer on, the first token of each passage holds most of the stream's squared norm.
+# Now look at the flag, and the last column. From the second layer until the last, the first token of each passage holds most of the stream's squared norm: `massive` is that share.
 # That is a *massive activation*, and it is normal. But it ruins any average over tokens, which would describe that token alone.
 # Pooled like that, the middle branches look tiny, and the last attention seems to erase the stream. Neither is true of an ordinary
-# token. So for sequences the audit reports the *median token*, and leaves out padding. [Chapter 14](14-residual-stream.ipynb) looks into that first token.
+# token. So for sequences the audit measures each token apart, and reports the median. We call that the *median token*. Padding is left out. [Chapter 14](14-residual-stream.ipynb) looks into that first token.
 #
 # ## Your model here
 #
@@ -339,7 +339,7 @@ figure(
 )
 
 # %% [markdown]
-# They do not. Here the whole costs less than the sum of its parts, and elsewhere it can cost far more. So measure the set that you mean to remove. `skipnb.prune` does that for whole layers, and gives you the smaller model.
+# Not quite. Here the whole costs less than the sum of its parts, and elsewhere it can cost far more. So measure the set that you mean to remove. `skipnb.prune` does that for whole layers, and gives you the smaller model.
 # [Chapter 14](14-residual-stream.ipynb) puts it to the test, and the [manual](book/manual/audit.md) has every option.
 #
 # ## What an audit does not show
@@ -368,11 +368,11 @@ figure(
 # a U-Net of residual blocks is a common design.
 # <!-- leans on: shortcuts-help=holds, gates-beat-scaled-addition=inconclusive, densenet-saves-parameters=holds, densenet-beats-wide-resnet=inconclusive, skips-find-nuclei=holds, skips-find-membranes=holds -->
 #
-# Three rules sum up the book. *Keep the shortcut clean*: in [chapter 3](03-residual-algebra.ipynb), a
+# Three rules sum up these chapters. *Keep the shortcut clean*: in [chapter 3](03-residual-algebra.ipynb), a
 # constant, a projection, dropout or a norm on *every* shortcut made a deep network harder to train.
 # *Start the branch quiet*, so that the network begins shallow and can grow into its depth. And *check
 # that it did*, because the same shortcut that lets a thousand layers train will also let them do
-# nothing. These are the claims behind the table:
+# nothing. The claims behind the table follow.
 # <!-- leans on: identity-beats-halving=holds, identity-beats-projection=holds, identity-beats-dropout=holds, late-normalisation-hurts=holds, scaling-rescues-depth=holds -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -390,7 +390,7 @@ ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 # ## What to remember
 #
 # 1. **A residual network hides its faults.** The signal goes round a broken branch, and the loss looks fine.
-# 2. **Size and gradient say whether a branch works.** No gradient means that it is dead. A huge size means that it has
+# 2. **Size and gradient say whether a branch works.** No gradient means that it ignores its input. A huge size means that it has
 #    drowned its shortcut, and every branch after it.
 # 3. **Only a cut says whether it matters,** and cuts do not add up.
 # 4. **In a transformer, look at the median token.** One token can hold nearly all of the norm.

@@ -70,12 +70,12 @@ Explorer(
     model=Choice("Model", WRITERS),
     sentence=Choice("Text", SENTENCES),
     caption="Each cell is what the model would say after that token, if it had only that many layers. The top row is "
-    "its real answer, and the bottom row mostly noise. A token is a word or a piece of one, and ␣ is a space.",
+    "its real answer, and the bottom row often just repeats the token. A token is a word or a piece of one, and ␣ is a space.",
 )
 
 # %% [markdown]
 # After "the city of", GPT-2's early layers offer only "the". Then it finds that a city is wanted: Rome, London, and at last Paris.
-# Nobody trained the middle of the network to make guesses. That it can be read at all is the work of the shortcuts.
+# Nobody trained the middle of the network to make guesses. It is the shortcuts that make such a reading possible, though we shall see that they do not guarantee it.
 # <!-- leans on: stream/rome-london-paris -->
 #
 # We look at three published models. All the figures come from the book's stored measurements of them, so they need no download.
@@ -88,7 +88,7 @@ Explorer(
 #
 # ## One sum, which every layer reads and writes
 #
-# Each token has a stream of its own: a vector $x$, which starts as that token's *embedding*. A layer is two of the pre-LN blocks of
+# Each token has a stream of its own: a vector $x$, which starts as that token's *embedding*. We number the layers from 0, as PyTorch does. A layer is two of the pre-LN blocks of
 # [chapter 11](11-sequences.ipynb):
 #
 # $$x \leftarrow x + \mathrm{attention}(\mathrm{norm}(x)), \qquad x \leftarrow x + \mathrm{mlp}(\mathrm{norm}(x)).$$
@@ -111,7 +111,7 @@ Explorer(
 #
 # The second layer did not have to pass on what the first had found. The shortcut did that. And since the first write reaches the head unchanged,
 # the head can read it at any time. Applying the head to an unfinished sum is called the *logit lens* (nostalgebraist, 2020).
-# In a plain network it would show noise, because each layer is free to use its entries for quite different things.
+# A plain network gives no reason to expect this, because each of its layers may use the entries for quite different things.
 #
 # ### Build it
 #
@@ -123,10 +123,10 @@ Explorer(
 def streams(gpt, tokens, order=range(12)):
     body = gpt.transformer
     positions = torch.arange(tokens.shape[1])
-    x = body.wte(tokens) + body.wpe(positions)  # which token it is, and where
+    x = body.wte(tokens) + body.wpe(positions)  # embeddings: which token, and where
     found = [x]
     for layer in (body.h[place] for place in order):
-        x = x + layer.attn(layer.ln_1(x))[0]
+        x = x + layer.attn(layer.ln_1(x))[0]  # [1] would be the attention weights
         x = x + layer.mlp(layer.ln_2(x))
         found.append(x)
     return torch.cat(found)  # for one text: (layers + 1, tokens, 768)
@@ -134,7 +134,8 @@ def streams(gpt, tokens, order=range(12)):
 
 @torch.no_grad()
 def lens(gpt, stream):
-    return gpt.lm_head(gpt.transformer.ln_f(stream))  # (..., 768) -> (..., 50257)
+    normalised = gpt.transformer.ln_f(stream)  # the final norm
+    return gpt.lm_head(normalised)  # (..., 768) -> (..., 50257)
 
 
 # %% [markdown]
@@ -149,7 +150,7 @@ except SkipnbError as problem:
     print(f"Skipped: {problem}")
 
 # %% [markdown]
-# > **Predict, then run.** Type a sentence of your own. Which will be settled sooner: the end of a stock phrase, or a fact?
+# > **Predict, then run.** How will GPT-2 end this sentence, and after how many layers will it know? Then type your own.
 
 # %%
 sentence = "She opened the door and turned on the"
@@ -165,7 +166,7 @@ if gpt:
     display(figure(chart, caption=f"GPT-2 reads: {sentence}"))
 
 # %% [markdown]
-# The best guess hides the runners-up. Step through the layers to see them compete.
+# For our sentence, "lights" appears after nine layers, and the last layer only makes it singular. But the best guess hides the runners-up. Step through the layers to see them compete.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -183,7 +184,7 @@ Explorer(
     draw_five,
     place=Slider("Last token read", {t: i for i, t in enumerate(eiffel["tokens"])}, 9),
     depth=Slider("Layers run", range(13), 9),
-    caption="GPT-2's five best guesses. Go from 9 layers to 12, and watch Paris come through. Then go back to the "
+    caption="GPT-2's five best guesses. Go from 9 layers to 12, and watch Paris come through, though only just. Then go back to the "
     "token “el”, and find the layer that knows what follows “Eiffel”.",
 )
 
@@ -250,8 +251,8 @@ PHOTOGRAPHS = {
 Explorer(
     draw_photograph,
     name=Choice("Photograph", PHOTOGRAPHS),
-    caption="The lens on ViT-Base, which knows a thousand classes. The cat is named halfway up, and the last layers "
-    "add confidence. Three photographs illustrate; they prove nothing.",
+    caption="The lens on ViT-Base, which knows a thousand classes. The cat leads from halfway up, barely, and the last layers "
+    "add the confidence. Three photographs illustrate; they prove nothing.",
 )
 
 # %% [markdown]
@@ -290,6 +291,7 @@ if gpt:
         print(f"{name:18} {loss(gpt, TEXT, order):.2f}")
 
 # %% [markdown]
+# Only the first edit is serious. On this one text, running layer 5 twice even helps a little, which is why we average over passages.
 # Here is every deletion, over all the passages, beside the ResNet of chapter 8.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -317,7 +319,7 @@ def draw_deleted(model):
 Explorer(
     draw_deleted,
     model=Choice("Model", MODELS.keys()),
-    caption="One layer is deleted at a time, and the dotted line is the intact model. The band is a 95% interval over "
+    caption="One layer is deleted at a time, and on the left the dotted line is the intact model. The band is a 95% interval over "
     "passages. For the ViT it is the range of three photographs, and the loss is against the intact model's answer. "
     "For the ResNet it is the range of four seeds.",
 )
@@ -330,7 +332,7 @@ Explorer(
 # all the others expect, and the last prepares them for the head.
 # <!-- leans on: first-layer-matters-most-gpt2=holds, first-layer-matters-most-smollm2=holds, paths/stage-starts-are-vital -->
 #
-# SmolLM2 has a surprise. Its layer 11, far from either end, is vital too. Keep that in mind for two sections.
+# SmolLM2 has a surprise. It needs the two layers at each end, but also layer 11, which is far from both. We shall come back to that layer.
 # <!-- leans on: stream/layer-11-is-vital -->
 #
 # > **Predict, then look.** A swap disturbs two layers, and a deletion only one. Which does more harm?
@@ -360,9 +362,9 @@ figure(
 )
 
 # %% [markdown]
-# On average a swap does less. The sum explains why. A deletion loses a write altogether. After a swap both writes are still
-# there, and addition does not care about order. All that changes is what the two layers read. Running a layer twice is mild as well: it says
-# roughly the same thing again.
+# In the middle half of either model, a swap does less on average. The sum explains why. A deletion loses a write altogether. After a swap both writes are still
+# there, and addition does not care about order. All that changes is what the two layers read. Running a layer twice is usually mild as well: it says
+# roughly the same thing again. There are exceptions, such as SmolLM2's layer 9.
 # <!-- leans on: swapping-beats-deleting-gpt2=holds, swapping-beats-deleting-smollm2=holds, repeating-beats-deleting-gpt2=holds, repeating-beats-deleting-smollm2=holds -->
 #
 # ## The stream grows
@@ -403,25 +405,25 @@ def draw_growth(model):
 Explorer(
     draw_growth,
     model=Choice("Model", MODELS.keys()),
-    caption="The median token, averaged over the passages or photographs. The dotted line is the turn that a "
+    caption="Each token but the first is measured, and the median taken. Lines are means over passages or photographs. The dotted line is the turn that a "
     "perpendicular write would give, if it were only as long as that of layer 2.",
 )
 
 # %% [markdown]
-# They do not, and we had expected that they would. The stream does grow: in SmolLM2, <data value="stream/smollm2-growth">19</data>-fold from the first layer to the last.
-# But the writes grow with it. The late layers have learned to write more, and they turn the stream a little *further* than the early ones.
+# They do not, and we had expected that they would. The stream does grow: in SmolLM2, <data value="stream/smollm2-growth">19</data>-fold from after the first layer to before the last.
+# But the writes grow with it. The late layers have learned to write more, and they turn the stream *further* than the early ones.
 # <!-- leans on: stream-grows-gpt2=holds, stream-grows-smollm2=holds, late-layers-turn-less-gpt2=reversed, late-layers-turn-less-smollm2=reversed -->
 #
-# This feeds on itself. Each longer write makes the stream longer, so the next must be longer still. The growth is then roughly exponential, which is a straight line
-# in the left panel. Heimersheim and Turner (2023) found the same in larger versions of GPT-2. **A late layer must write more to have the same effect.**
-# One that fails to learn that fades towards the dotted line, and becomes the identity.
+# This feeds on itself. Each longer write makes the stream longer, so the next must be longer still. A steady turn gives exponential growth, which is a straight line
+# in the left panel. SmolLM2 is close to that, as are larger versions of GPT-2 (Heimersheim and Turner, 2023). Our GPT-2 grows faster still near the top. **A late layer must write more to have the same effect.**
+# The dotted line shows how little it would do otherwise.
 #
 # Notice layer 0 as well. In the language models it turns the stream by almost a right angle. It does not refine the embedding, but buries it. That is why it cannot be deleted.
 # <!-- leans on: stream/first-layer-buries -->
 #
 # ## One token is not like the others
 #
-# That figure showed the median token, and for a reason. Here is the *first* token of each passage.
+# That figure left out the *first* token of each passage, and for a reason. Here it is.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -444,13 +446,13 @@ Explorer(
     draw_massive,
     model=Choice("Model", WRITERS),
     caption="On the left, means over the passages; on the right, one passage. In SmolLM2, find the layer that makes "
-    "the great jump. Layer 11 is the twelfth to run.",
+    "the greatest jump. Layer 0 is the step from 0 to 1.",
 )
 
 # %% [markdown]
 # Halfway up GPT-2, this one token of 48 holds <data value="stream/gpt2-first-share">97%</data> of the squared norm. Nearly all of that is in two of its 768 entries.
-# Sun et al. (2024) found such *massive activations* in most of the language models that they tried. An early layer writes them, the shortcuts carry them
-# up untouched, and the last layers take them away again.
+# Sun et al. (2024) found such *massive activations* in most of the language models that they tried. A layer or two in the lower half write them, the shortcuts carry them
+# up almost untouched, and the last layers take them away again.
 # <!-- leans on: stream/two-huge-entries -->
 #
 # Are they a fault? Halfway up, we overwrite them and let the model go on.
@@ -475,11 +477,13 @@ table(
 # Zeroing one or two numbers wrecks the model. Yet replacing them by constants costs nothing, so they say nothing about the text. They are a *bias*.
 # <!-- leans on: massive-activations-matter-gpt2=holds, massive-activations-matter-smollm2=holds, stream/constants-serve -->
 #
-# To see how it works, normalise (1000, 3, −2) and (1000, −5, 4). Both become almost exactly (1, 0, 0). So to every branch, the first token looks the same
-# in every text. Attention's weights must sum to 1, even where there is nothing worth reading. Sun et al. show that the spare weight goes to this dependable
-# token, which is therefore called an *attention sink*.
+# To see how it works, scale (1000, 3, −2) and (1000, −5, 4) to length 1, much as a norm does. Both become almost exactly (1, 0, 0). So to every branch, the first token looks the same
+# in every text.
 #
-# That is the likely secret of SmolLM2's layer 11: it is the one that writes the huge entry.
+# Attention has a use for that. It takes a weighted average of earlier tokens, so its weights must go somewhere, even when nothing is worth reading.
+# A token that never changes is a harmless place to put them. Sun et al. show that they do go there. Such a token is called an *attention sink*.
+#
+# That is the likely secret of SmolLM2's layer 11: it is the one that writes the huge entry. (Layer 2 writes a smaller one, which is gone again by then.)
 # <!-- leans on: stream/layer-11-writes-it -->
 #
 # ## Pruning
@@ -501,17 +505,18 @@ def greedy(gpt, text, drop):
     for _ in range(drop):
         trials = [[place for place in kept if place != gone] for gone in kept]
         kept = min(trials, key=lambda order: loss(gpt, text, order))
-    return kept
+    return [place for place in range(12) if place not in kept]
 
 
 # %% [markdown]
-# `skipnb.prune` does that for transformers and ResNets. It returns a real, smaller model, which can write text and be saved.
+# `skipnb.prune` does that for transformers and ResNets. After the first round, it tries only the most promising layers. It returns a real, smaller model, which can write text and be saved.
 
 # %%
 if gpt:
     batch = tokenizer(TEXT, return_tensors="pt")
     smaller = prune(gpt, [batch], drop=2)
-    print("Ours keeps", greedy(gpt, TEXT, 2), "and prune drops", smaller.dropped_layers)
+    print("Our loop drops", greedy(gpt, TEXT, 2))
+    print("prune drops", smaller.dropped_layers)
 
     prompt = tokenizer(sentence, return_tensors="pt")
     for model in (gpt, smaller):
@@ -564,12 +569,12 @@ Explorer(
 # %% [markdown]
 # With four layers gone, `prune` does best. The loss rises from <data value="stream/smollm2-intact">3.09</data> to <data value="stream/prune-4">3.49</data>, and the model still writes sentences.
 #
-# ShortGPT is only just behind, at <data value="stream/shortgpt-4">3.56</data>, for a sixtieth of the work. Nor does `prune` win everywhere: with two layers dropped, or eight, the
-# audit's cheapest cuts do better. One likely reason is that it fits its choice closely to twelve passages of an old novel. So choose on text like the text that you will use.
+# ShortGPT is only just behind, at <data value="stream/shortgpt-4">3.56</data>, and it takes one pass where `prune` takes about sixty. Nor does `prune` win everywhere. With two layers dropped it comes
+# third, behind the audit's cheapest cuts and ShortGPT, and with eight it comes second. It is best at each step on the text that it sees, which does not make it best on other text.
 # <!-- leans on: prune-beats-shortgpt=holds, stream/prune-wins-at-four-only -->
 #
-# The large differences lie elsewhere. The good methods all take their layers mostly from the middle. Dropping the last ones is ruinous, as the lens foretold. So is going by the gradient.
-# A branch with a small share of it is one whose write hardly *depends* on what it reads. But a constant can be vital, as we have just seen.
+# The large differences lie elsewhere. The good methods all take their layers mostly from the middle. Dropping the last ones is ruinous, as the lens foretold. Sparing
+# the very last is no help, since it expects the work of those before it. The gradient misleads too: it picks late layers, most of which cannot be spared together.
 # <!-- leans on: prune-beats-last-layers=holds, stream/gradient-misleads -->
 #
 # | To learn | Read, in an audit |
@@ -596,7 +601,7 @@ ledger(experiments.judged("14-residual-stream"))
 # ## What to remember
 #
 # 1. **A transformer is one sum that every layer reads and adds to.** The lens reads it early, but sees only what the head can.
-# 2. **Middle layers refine, so one can be deleted, swapped or repeated.** The layers at the ends translate, and cannot.
+# 2. **Most middle layers refine, so one can be deleted, swapped or repeated.** The first translates, and cannot.
 # 3. **The stream grows,** and a late layer must write more to have the same effect.
 # 4. **A few massive activations act as a bias.** Leave them in the model, and out of your averages.
 # 5. **To learn whether layers can go, take them out and measure.** A small turn is a good hint, and a small gradient a bad one.
@@ -605,8 +610,8 @@ ledger(experiments.judged("14-residual-stream"))
 #
 # Worked answers are in the [solutions](book/solutions/solutions-14-residual-stream.ipynb).
 #
-# **1. Code.** `before` and `after` are the streams on either side of a layer, each (tokens, width). Return the angle, in degrees, by which
-# the layer turns the median token.
+# **1. Code.** `before` and `after` are the streams on either side of a layer, each (tokens, width). Find the angle, in degrees, by which
+# the layer turns each token, and return the median of those angles.
 
 
 # %%
@@ -617,8 +622,8 @@ def median_turn(before, after):
 check(median_turn)
 
 # %% [markdown]
-# **2. Derive, then code.** The rows of `terms` are a token's embedding and writes, so their sum $x$ is its final stream. One logit is
-# $u \cdot x / \mathrm{rms}(x)$, where $u$ is a row of the head and rms is the root mean square. Return each term's share of that logit, such that the shares add up to it.
+# **2. Derive, then code.** The rows of `terms` are a token's embedding and writes, so their sum $x$ is its final stream. Leaving out the norm's gain and bias, one logit is
+# $u \cdot x / \mathrm{rms}(x)$, where $u$ is a row of the head and rms is the root mean square. Return each term's contribution to that logit, so that they add up to it.
 
 
 # %%
@@ -629,14 +634,14 @@ def logit_shares(terms, u):
 check(logit_shares)
 
 # %% [markdown]
-# **3. Derive.** Every layer writes at right angles to the stream, and turns it by 15°. By what factor does the stream grow in 28 layers? SmolLM2's grows by
-# more. What does that say about the direction of its writes?
+# **3. Derive.** Every layer writes at right angles to the stream, and turns it by 15°. By what factor does the stream grow in 28 layers? SmolLM2's grows
+# <data value="stream/smollm2-growth">19</data>-fold. What does that say about the direction of its writes?
 #
-# **4. Derive.** Two linear layers write $Ax$ and $Bx$. Find the change in their output when the second is deleted, and when the two are swapped. If both matrices have a size of
-# about $\varepsilon$, how large is each change?
+# **4. Derive.** Two linear layers compute $x \leftarrow x + Ax$, and then $x \leftarrow x + Bx$. Find the change in their output when the second is deleted, and when the two are swapped. If each write is about
+# $\varepsilon$ times as long as the stream, how large is each change?
 #
-# **5. Experiment.** `surveyed("smollm2")["passages"]` has each layer's `"turn"`, and the loss with it `"deleted"`. Plot one against the other. Which layer would a
-# pruner that went by angles misjudge most, and why does the median token not show its importance?
+# **5. Experiment.** `surveyed("smollm2")["passages"]` has each layer's `"turn"`, and the loss with it `"deleted"`. Plot one against the other. How good a guide is the
+# angle? Explain the worst exception.
 #
 # **6. Experiment, with GPT-2.** Run the ten inner layers in reverse. Then replace them all by ten copies of layer 5. Predict both losses first. Are the middle layers interchangeable?
 #

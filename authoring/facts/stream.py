@@ -44,8 +44,12 @@ def _pruning() -> Facts:
     yield "smollm2-intact", f"{means['intact']:.2f}"
     yield "prune-4", f"{means['prune'][1]:.2f}"
     yield "shortgpt-4", f"{means['ShortGPT'][1]:.2f}"
-    winners = [min(contest["orders"], key=lambda name: means[name][i]) for i in range(3)]
-    yield "prune-wins-at-four-only", winners == ["branch_cut", "prune", "branch_cut"]
+    two, four, eight = (sorted(contest["orders"], key=lambda m: means[m][i]) for i in range(3))
+    places = two[:3], four[0], eight[1]
+    yield (
+        "prune-wins-at-four-only",
+        places == (["branch_cut", "ShortGPT", "prune"], "prune", "prune"),
+    )
     yield "gradient-misleads", means["branch_gradient"][1] > means["intact"] + 5
 
 

@@ -70,8 +70,8 @@ print(f"SmolLM2's layers 1 to 28: {norm[-2] / norm[1]:.1f}-fold")
 # ## 4. Why a swap is mild
 #
 # The two layers give $(I + B)(I + A)x = (I + A + B + BA)x$. Deleting the second changes that by $-(B + BA)x$, which is of size $\varepsilon$.
-# Swapping them changes it by $(AB - BA)x$, which is of size $\varepsilon^2$. A turn of 15° is an $\varepsilon$ of about a quarter. At either end
-# of a real model the writes are as long as the stream, and a swap is no longer mild.
+# Swapping them changes it by $(AB - BA)x$, which is of size $\varepsilon^2$. A turn of 15° is an $\varepsilon$ of about a quarter. The first layer's
+# write is far longer than the stream, and a swap is no longer mild.
 #
 # ## 5. A small turn, and a vital layer
 

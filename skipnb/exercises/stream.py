@@ -31,8 +31,8 @@ def logit_shares(answer: Callable) -> str:
         / terms.square().mean(1).sqrt(),
     }
     wanted = terms @ u / terms.sum(0).square().mean().sqrt()
-    expect(answer(terms, u), wanted, "The shares", mistakes)
-    return "the shares add up to the logit."
+    expect(answer(terms, u), wanted, "The result", mistakes)
+    return "the contributions add up to the logit."
 
 
 CHECKS = {check.__name__: check for check in (median_turn, logit_shares)}

@@ -30,6 +30,10 @@ def site(tmp_path_factory, live_results):
 
 @pytest.fixture(scope="session")
 def browser():
+    if firefox := os.environ.get("SKIPNB_FIREFOX"):
+        with sync_playwright() as playwright:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        return
     names = (os.environ.get("SKIPNB_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:

@@ -67,10 +67,10 @@ def _of_layers(survey: str, model: str) -> Iterator[PassageClaim]:
 
     yield claim(
         "first-layer-matters-most",
-        "deleting the first layer raises the perplexity more than deleting any middle one.",
+        "deleting the first layer raises the perplexity more than deleting any inner one.",
         paper=f"{_LAD}: deleting the first layer is ruinous, and a middle one mild.",
         larger=("first", _perplexity("deleted", lambda losses: losses[0])),
-        smaller=("worst middle one", _perplexity("deleted", lambda losses: losses[1:-1].max())),
+        smaller=("worst inner one", _perplexity("deleted", lambda losses: losses[1:-1].max())),
     )
     yield claim(
         "swapping-beats-deleting",

@@ -38,6 +38,8 @@ function linePlot(parent, title, across, shares = false) {
       shape("text", { x: at, y: bottom + 16, "text-anchor": anchor }, svg, String(text));
     }
     shape("text", { x: (left + right) / 2, y: y(0.7), "text-anchor": "middle" }, svg, note);
+    const vanished = !shares && lines.some(({ values }) => values.some((value) => value < 10 ** low));
+    if (vanished) shape("text", { x: right, y: bottom - 6, "text-anchor": "end" }, svg, "↓ zero, or off the scale");
     for (const { values, colour, dashed } of lines) {
       const points = values.flatMap((v, i) => (Number.isNaN(v) ? [] : `${x(i).toFixed(1)} ${y(shares ? v : Math.log10(v)).toFixed(1)}`));
       const style = { fill: "none", stroke: colour, "stroke-width": 2, "stroke-linecap": "round", "stroke-dasharray": dashed ? "4 4" : "none" };

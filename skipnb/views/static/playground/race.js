@@ -76,12 +76,12 @@ function startRace(root, host) {
 
   function explain() {
     const same = (/** @type {Choices} */ choices) => Object.entries({ ...STARTS, ...choices }).every(([name, value]) => name === "seed" || state.choices[name] === value);
-    const index = PRESETS.findIndex(({ choices }) => same(choices)), preset = PRESETS[index];
-    const words = trouble || preset?.lesson || `Both networks have ${runs[0].depth} layer${runs[0].depth > 1 ? "s" : ""}, the same start and the same examples.`;
+    const index = PRESETS.findIndex(({ choices }) => same(choices)), preset = PRESETS[index] ?? lessonOf(runs[1]);
+    const words = trouble || preset.lesson;
     showPreset?.(index);
     if (lesson.firstChild?.textContent === words) return;
     lesson.replaceChildren(words);
-    if (!preset || trouble) return;
+    if (!preset.chapter || trouble) return;
     lesson.append(" ");
     const more = element("a", "", lesson, `Chapter ${Number.parseInt(preset.chapter, 10)} explains.`);
     if (link) more.href = `../chapters/${preset.chapter}.html`;
@@ -96,7 +96,7 @@ function startRace(root, host) {
     drawLayers?.(runs, racers);
     play.textContent = playing ? "Pause" : finished() ? "Again" : "Play";
     step.disabled = finished();
-    counter.textContent = `Step ${stepsTaken()} of ${runs[0].steps}`;
+    counter.textContent = playing && !latest ? "Starting…" : `Step ${stepsTaken()} of ${runs[0].steps}`;
     announcement.textContent = playing ? "" : [...stage.querySelectorAll("canvas")].map((picture) => picture.ariaLabel).join(". ");
     if (onward) onward.href = address();
     const here = link && touched ? withState(state, new URL(location.href)).href : location.href;

@@ -3,7 +3,7 @@
 /** @type {Record<TaskName, {steps: number, batch: number, error: string}>} */
 const TASKS = {
   spirals: { steps: 600, batch: 32, error: "of the points wrong" },
-  photograph: { steps: 1500, batch: 64, error: "of the variance unexplained" },
+  photograph: { steps: 1500, batch: 64, error: "of the error of a blank canvas" },
   digits: { steps: 512, batch: 32, error: "of the digits wrong" },
 };
 
@@ -35,18 +35,28 @@ const PRESETS = [
   { name: "Shallow", choices: { depth: "6" }, chapter: "00-tour",
     lesson: "At six layers, a plain network needs no help. Now slide the depth up." },
   { name: "Degradation", choices: {}, chapter: "01-degradation",
-    lesson: "Each must colour the plane to match the dots. They differ by one addition in each layer, and nothing else." },
+    lesson: "Each must colour the plane to match the dots. They differ by one addition in each layer. Afterwards, try another shortcut." },
   { name: "Shut gates", choices: { shortcut: "gated" }, chapter: "02-highway",
-    lesson: "Gates that start nearly shut let the input through, so the network learns. Now slide the gate bias up." },
+    lesson: "A gate shuts out a layer's own output, and passes its input on instead. These start nearly shut. Now slide the gate bias up." },
   { name: "Open gates", choices: { shortcut: "gated", bias: "0" }, chapter: "02-highway",
-    lesson: "Half-open gates halve the shortcut in every layer, and after 64 layers nothing is left of it." },
+    lesson: "Gates that start half open halve the shortcut in every layer, and after 64 layers nothing is left of it." },
   { name: "Half a shortcut", choices: { shortcut: "scaled" }, chapter: "03-residual-algebra",
-    lesson: "The shortcut is multiplied by one half. Whatever stands on it is applied once in every layer." },
+    lesson: "Every layer halves its shortcut, so after ten layers only a thousandth of the input is left." },
   { name: "Explosion", choices: { activation: "relu", depth: "128" }, chapter: "07-branch-scale",
-    lesson: "With full-sized ReLU branches the sum keeps growing, and a shortcut is no cure. Turn normalisation on." },
+    lesson: "Each ReLU branch enlarges the sum, so the loss is enormous from the first step. Turn normalisation on." },
   { name: "Paint", choices: { task: "photograph", depth: "32", scale: "root", rate: "0.03" }, chapter: "08-paths",
-    lesson: "Each network learns a pixel's colour from its position. Afterwards, delete a layer from both." },
+    lesson: "Each network learns a pixel's colour from its position. Afterwards, slide “Answer from layer” to see the picture form." },
 ];
+
+/** What to say of choices that are no preset's. @param {Settings} run */
+function lessonOf({ depth, shortcut, bias }) {
+  const layers = `${depth} layer${depth > 1 ? "s" : ""}`;
+  if (shortcut !== "gated") return { lesson: `Both networks have ${layers}, the same start and the same examples.`, chapter: "" };
+  const carry = 1 / (1 + Math.exp(bias)), left = 100 * carry ** (depth - 1);
+  const share = left < 0.1 ? "under 0.1" : left.toFixed(left < 10 ? 1 : 0);
+  const lesson = `At this bias, each gate starts by passing on about ${(100 * carry).toFixed(1)}% of its input. After ${layers}, ${share}% is left.`;
+  return { lesson, chapter: "02-highway" };
+}
 
 /** The two runs of a race. @param {Choices} choices @returns {Settings[]} */
 function runsOf(choices) {
