@@ -1,5 +1,6 @@
 """Small configurations and chores that several test files share."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -9,6 +10,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pytest
 import torch
 
 from skipnb.datasets import Data, alphabet, load, load_splits
@@ -22,6 +24,9 @@ NOTEBOOKS = sorted([*ROOT.glob("chapters/*.ipynb"), *ROOT.glob("book/solutions/*
 CHAPTERS = [path.stem for path in NOTEBOOKS if path.parent.name == "chapters"]
 
 # In a browser: the data of a figure's plots, and the plots in it that show no mark.
+# Playwright cannot see an installed Firefox's downloads or reads of files, nor change its media.
+FIREFOX = os.environ.get("SKIPNB_FIREFOX")
+chromium_only = pytest.mark.skipif(bool(FIREFOX), reason="Playwright cannot do this in Firefox")
 PLOTS = "figure => JSON.stringify([...figure.querySelectorAll('.js-plotly-plot')].map(p => p.data))"
 SHOWN = f"""figure => ({PLOTS})(figure)
     + [...figure.querySelectorAll('.skipnb-svg')].map(diagram => diagram.innerHTML)"""

@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from helpers import ROOT, python
+from helpers import FIREFOX, ROOT, python
 from playwright.sync_api import sync_playwright
 
 
@@ -30,9 +30,9 @@ def site(tmp_path_factory, live_results):
 
 @pytest.fixture(scope="session")
 def browser():
-    if firefox := os.environ.get("SKIPNB_FIREFOX"):
+    if FIREFOX:
         with sync_playwright() as playwright:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
         return
     names = (os.environ.get("SKIPNB_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)

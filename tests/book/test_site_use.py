@@ -7,7 +7,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from helpers import PLOTS, open_chapter
+from helpers import PLOTS, chromium_only, open_chapter
 from playwright.sync_api import expect
 
 from skipnb import experiments
@@ -23,7 +23,7 @@ def test_back_and_a_figures_link_both_restore_its_controls_and_its_plots(page, s
     figure.get_by_label("Depth").fill("1")
     chosen, link = figure.evaluate(PLOTS), figure.get_by_text("Figure 0.1").get_attribute("href")
     assert chosen != start
-    for come_back in (page.go_back, partial(page.goto, link)):
+    for come_back in (partial(page.evaluate, "history.back()"), partial(page.goto, link)):
         page.goto((site / "book" / "glossary.html").as_uri())
         come_back()
         page.wait_for_selector("html[data-figures]")
@@ -50,7 +50,7 @@ def test_a_claim_leads_to_the_ledger_and_back_and_the_ledger_filters(page, site)
     card.get_by_role("link", name="In the ledger").click()
     expect(card.get_by_role("link", name="In chapter 2")).to_be_in_viewport()
     bar, line = (card.locator("svg path").nth(i).bounding_box() for i in (1, 0))
-    assert bar["x"] > line["x"]  # the claim holds
+    assert bar["x"] + bar["width"] / 2 > line["x"] + line["width"]  # the claim holds
 
     shown, everything = page.locator(".skipnb-claim:visible"), len(experiments.CLAIMS)
     page.get_by_label("Verdict").select_option("holds")
@@ -63,6 +63,7 @@ def test_a_claim_leads_to_the_ledger_and_back_and_the_ledger_filters(page, site)
     expect(card).to_be_in_viewport()
 
 
+@chromium_only
 def test_a_downloaded_notebook_is_a_file_that_says_what_it_needs(page, site):
     open_chapter(page, site, "02-highway")
     page.get_by_label("Download this page").hover()
@@ -108,6 +109,7 @@ def test_the_controls_stay_in_view_with_the_plots(page, site, size):
     expect(figure.get_by_label("Depth")).to_be_in_viewport(ratio=1)
 
 
+@chromium_only
 def test_a_dark_device_gets_the_dark_theme_and_readable_hover_labels(page, site):
     page.emulate_media(color_scheme="dark")
     open_chapter(page, site, "01-degradation")
@@ -119,6 +121,7 @@ def test_a_dark_device_gets_the_dark_theme_and_readable_hover_labels(page, site)
         assert backdrop.evaluate(red) < 80
 
 
+@chromium_only
 def test_tab_skips_the_formulas_and_printing_clips_no_plot(page, site):
     open_chapter(page, site, "02-highway")
     assert page.locator("mjx-container").count() > 50
