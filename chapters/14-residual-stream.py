@@ -22,8 +22,8 @@
 import numpy as np
 import torch
 from IPython.display import display
+from scipy import stats
 from skipnb import SkipnbError, experiments, prune
-from skipnb.comparison import interval
 from skipnb.exercises import check
 from skipnb.experiments.paths import NETWORKS
 from skipnb.experiments.stream import language_model, surveyed
@@ -200,7 +200,7 @@ Explorer(
 def with_interval(chart, rows, name="", colour=theme.RESIDUAL, first=0, **style):
     """`rows` has a row for each passage."""
     places = first + np.arange(rows.shape[1])
-    low, high = np.array([interval(column) for column in rows.T]).T
+    low, high = stats.t.interval(0.95, len(rows) - 1, rows.mean(0), stats.sem(rows))
     chart.band(places, low, high, name=name, colour=colour)
     return chart.line(places, rows.mean(0), name, colour, **style)
 

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from skipnb.datasets import Data, load
@@ -35,6 +34,8 @@ def _spirals() -> Stored:
 
 
 def _photograph() -> Stored:
+    from PIL import Image  # training on a bare server must not need it
+
     with Image.open(SAMPLES / "photographs" / "coffee.png") as whole:
         cup = whole.convert("RGB").resize((PHOTOGRAPH, PHOTOGRAPH), box=(100, 0, 500, 400))
     rows, columns = np.indices((PHOTOGRAPH, PHOTOGRAPH), np.uint8).reshape(2, -1)

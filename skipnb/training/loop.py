@@ -43,7 +43,7 @@ class Trainer:
         self.stacked = len(members) > 1
         self.model = stacks.stack(members) if self.stacked else members[0]
         self.needs, self._frozen = needs_of(self.model), frozen_norms(self.model)
-        self.layout = image_layout(device) if builtin else torch.contiguous_format
+        self.layout = image_layout(device, self.model) if builtin else torch.contiguous_format
         if builtin:
             self.model.to(memory_format=self.layout)  # type: ignore[call-overload]
         self.graphed = builtin and device.type == "cuda" and graphs.can_capture(self.model)

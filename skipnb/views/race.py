@@ -1,6 +1,7 @@
 """The playground, in which the browser itself trains two networks."""
 
 import json
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -42,6 +43,7 @@ class _Widget(anywidget.AnyWidget):
     packets = traitlets.Dict().tag(sync=True)
 
 
+@dataclass(frozen=True)
 class Race:
     """The playground: a plain network and one with shortcuts train side by side in the browser.
 

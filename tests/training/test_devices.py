@@ -8,7 +8,7 @@ from skipnb import models, probes
 from skipnb.datasets.images import _pictures
 from skipnb.experiments.experiment import SCALES
 from skipnb.experiments.verification import verify
-from skipnb.training.fast.devices import pick_device, training_dtype
+from skipnb.training.fast.devices import image_layout, pick_device, training_dtype
 
 CUDA = torch.device("cuda")
 CASES = [[resnet()], [resnet(options={"checkpoint": True})], [mlp()], [mlp(), mlp(lr=0.01)]]
@@ -92,3 +92,16 @@ def test_flow_moves_only_single_numbers_off_the_device(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "cpu", lambda t: moved.append(t.numel()) or cpu(t))
     sizes = probes.flow(resnet().build(), torch.randn(4, 1, 8, 8), torch.arange(4))
     assert min(sizes["gradient"]) > 0 and max(moved, default=1) == 1
+
+
+@pytest.mark.parametrize(
+    ("width", "shortcut", "layout"),
+    [
+        (4, "B", torch.contiguous_format),
+        (4, "A", torch.channels_last),
+        (8, "B", torch.channels_last),
+    ],
+)
+def test_a_narrow_strided_projection_is_kept_from_channels_last(width, shortcut, layout):
+    network = models.cifar_resnet(8, width=width, shortcut=shortcut)
+    assert image_layout(torch.device("cpu"), network) == layout

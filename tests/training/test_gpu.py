@@ -53,6 +53,9 @@ each_device = pytest.mark.parametrize(
     [pytest.param(c, id=n, marks=[needs_imaging] * c.data.has_masks) for n, c in TASKS.items()],
 )
 def test_every_task_and_optimiser_follows_the_cpu(config, device, precision, tolerance):
+    emulated = device == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    if emulated and config is TASKS["LSTM"]:
+        pytest.skip("oneDNN has no bfloat16 LSTM for this processor")
     ours = train(config, device=device, precision=precision, progress=False)
     theirs = train(config, device="cpu", progress=False)
     for name in ("train_loss", "test_loss"):

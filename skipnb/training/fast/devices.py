@@ -49,9 +49,17 @@ def training_dtype(device: torch.device, precision: str = "mixed") -> torch.dtyp
     return torch.bfloat16 if native else torch.float32
 
 
-def image_layout(device: torch.device) -> torch.memory_format:
+def image_layout(device: torch.device, model: torch.nn.Module) -> torch.memory_format:
     """Channels-last is faster with oneDNN and cuDNN. MPS supports it only in part."""
-    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+    unsafe = device.type == "cpu" and any(map(_overruns_in_channels_last, model.modules()))
+    return torch.contiguous_format if unsafe or device.type == "mps" else torch.channels_last
+
+
+def _overruns_in_channels_last(layer: torch.nn.Module) -> bool:
+    """On an AVX2 processor, oneDNN corrupts memory in the backward pass of such a layer."""
+    if not isinstance(layer, torch.nn.Conv2d):
+        return False
+    return layer.kernel_size == (1, 1) and max(layer.stride) > 1 and layer.in_channels < 8
 
 
 def cores() -> int:
