@@ -31,8 +31,12 @@ def site(tmp_path_factory, live_results):
 @pytest.fixture(scope="session")
 def browser():
     if FIREFOX:
+        # Playwright waits for ever for a page that comes out of the Back button's cache.
+        uncached = {"browser.sessionhistory.max_total_viewers": 0}
         with sync_playwright() as playwright:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=uncached
+            )
         return
     names = (os.environ.get("SKIPNB_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)

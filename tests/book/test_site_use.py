@@ -23,7 +23,7 @@ def test_back_and_a_figures_link_both_restore_its_controls_and_its_plots(page, s
     figure.get_by_label("Depth").fill("1")
     chosen, link = figure.evaluate(PLOTS), figure.get_by_text("Figure 0.1").get_attribute("href")
     assert chosen != start
-    for come_back in (partial(page.evaluate, "history.back()"), partial(page.goto, link)):
+    for come_back in (page.go_back, partial(page.goto, link)):
         page.goto((site / "book" / "glossary.html").as_uri())
         come_back()
         page.wait_for_selector("html[data-figures]")

@@ -30,7 +30,8 @@ function linePlot(parent, title, across, shares = false) {
     const y = (/** @type {number} */ v) => bottom - ((Math.min(high, Math.max(low, v)) - low) / (high - low)) * (bottom - top);
     const x = (/** @type {number} */ index) => left + (index / Math.max(1, last - 1)) * (right - left);
     svg.replaceChildren();
-    for (const tick of ticks) {
+    const crowded = (bottom - top) / (ticks.length - 1) < 14;
+    for (const tick of crowded ? [low, high] : ticks) {
       shape("path", { d: `M${left} ${y(tick)}H${right}`, stroke: "#8885" }, svg);
       shape("text", { x: left - 5, y: y(tick) + 4, "text-anchor": "end" }, svg, shares ? String(tick) : powerOfTen(tick));
     }
