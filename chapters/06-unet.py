@@ -469,6 +469,10 @@ Explorer(
 # too much for us to rank the single skips, or to see a gain in the Rand error.
 # <!-- leans on: skips-find-membranes=holds, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
 #
+# Must a skip be concatenated? A U-Net of the same size that *adds* its skips, as a ResNet would, scores <data value="unet/membranes-add-iou">62.7%</data> on membranes, against
+# <data value="unet/membranes-concat-iou">63.2%</data>. Ten seeds cannot tell the two apart.
+# <!-- leans on: concatenating-beats-adding=inconclusive -->
+#
 # ## The rest of the method
 #
 # The paper's success was not the network's alone. Three more ideas are worth taking from it.

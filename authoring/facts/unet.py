@@ -28,6 +28,9 @@ def _skips() -> Facts:
         yield f"nuclei-{_named(arm)}-rand-error", percent(nuclei(arm, "rand_error").mean())
         membranes = _scores(evidence("unet-one-skip").where(cut=KEPT[arm]), "background_iou")
         yield f"membranes-{_named(arm)}-iou", percent(membranes.mean())
+    for merge in ("concat", "add"):
+        merged = _scores(evidence("unet-merges").where(merge=merge), "background_iou")
+        yield f"membranes-{merge}-iou", percent(merged.mean())
     for arm in ("all skips", "sliding window"):
         errors = _scores(evidence("unet-skips").where(**ARMS[arm]), "pixel_error")
         yield f"membranes-{_named(arm)}-pixel-error", percent(errors.mean())
