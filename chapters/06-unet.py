@@ -31,6 +31,7 @@ from scipy import ndimage
 from skipnb import datasets, experiments, models, probes, segmentation, training
 from skipnb.exercises import check
 from skipnb.experiments.unet import ARMS
+from skipnb.experiments.unet_studies import KEPT
 from skipnb.views import (
     Chart,
     Choice,
@@ -415,13 +416,6 @@ STUDIES = {
     "Nuclei": experiments.get("unet-one-skip-nuclei").evidence(),
     "Membranes": experiments.get("unet-one-skip").evidence(),
 }
-CUTS = {
-    "all skips": (),
-    "top only": (1, 2),
-    "middle only": (0, 2),
-    "lowest only": (0, 1),
-    "no skips": (0, 1, 2),
-}
 COLOURS = {"all skips": "concat", "no skips": "none"}
 
 
@@ -439,7 +433,7 @@ def draw_scores(score):
         name = (
             "background_iou" if (chart.title, score) == ("Membranes", "iou") else score
         )
-        for arm, cut in CUTS.items():
+        for arm, cut in KEPT.items():
             values = 100 * measured(runs.where(cut=cut), name)
             chart.row(arm, values, theme.colour(COLOURS.get(arm, "")))
     return charts

@@ -23,10 +23,11 @@ ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS = sorted([*ROOT.glob("chapters/*.ipynb"), *ROOT.glob("book/solutions/*.ipynb")])
 CHAPTERS = [path.stem for path in NOTEBOOKS if path.parent.name == "chapters"]
 
-# In a browser: the data of a figure's plots, and the plots in it that show no mark.
 # Playwright cannot see an installed Firefox's downloads or reads of files, nor change its media.
 FIREFOX = os.environ.get("SKIPNB_FIREFOX")
 chromium_only = pytest.mark.skipif(bool(FIREFOX), reason="Playwright cannot do this in Firefox")
+
+# In a browser: a figure's plots' data; that and its diagrams; and the plots that show no mark.
 PLOTS = "figure => JSON.stringify([...figure.querySelectorAll('.js-plotly-plot')].map(p => p.data))"
 SHOWN = f"""figure => ({PLOTS})(figure)
     + [...figure.querySelectorAll('.skipnb-svg')].map(diagram => diagram.innerHTML)"""

@@ -33,7 +33,8 @@ def test_claims_as_json_and_as_text(capsys, tmp_path):
     assert main(["claims", "--json"]) == 0
     keys = {"id", "chapter", "statement", "paper", "ours", "seeds", "scale", "verdict"}
     keys |= {"kind", "precondition", "interval"}
-    assert all(line.keys() - {"sample"} == keys for line in json.loads(capsys.readouterr().out))
+    for line in json.loads(capsys.readouterr().out):
+        assert set(line) == (keys | {"sample"} if line["scale"] == "published" else keys)
     assert main(["claims", "--records", str(tmp_path)]) == 0
     printed = capsys.readouterr()
     assert printed.out.count("NOT RUN") == len(experiments.CLAIMS)

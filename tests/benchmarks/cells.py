@@ -48,7 +48,7 @@ def rows(path):
     notebook, section = nbformat.read(path, 4), "Opening"
     with tempfile.TemporaryDirectory() as empty:
         os.environ["SKIPNB_RESULTS"] = empty
-        NotebookClient(notebook, timeout=600).execute()
+        NotebookClient(notebook, timeout=600).execute(cwd=empty)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             yield section, job(cell), seconds(cell)

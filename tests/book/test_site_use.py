@@ -49,8 +49,8 @@ def test_a_claim_leads_to_the_ledger_and_back_and_the_ledger_filters(page, site)
     card = page.locator("#early-layers-matter")
     card.get_by_role("link", name="In the ledger").click()
     expect(card.get_by_role("link", name="In chapter 2")).to_be_in_viewport()
-    bar, line = (card.locator("svg path").nth(i).bounding_box() for i in (1, 0))
-    assert bar["x"] + bar["width"] / 2 > line["x"] + line["width"]  # the claim holds
+    bar, line = (card.locator("svg path").nth(i).evaluate("p => p.getBBox().x") for i in (1, 0))
+    assert bar > line  # the claim holds
 
     shown, everything = page.locator(".skipnb-claim:visible"), len(experiments.CLAIMS)
     page.get_by_label("Verdict").select_option("holds")

@@ -7,23 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import transformers as hf
-from helpers import ROOT
+from helpers import ROOT, tiny_transformer
 from scipy.stats import ttest_rel
 
 from skipnb import SkipnbError
 from skipnb.experiments.stream import CLAIMS, SURVEYS, published
 
 TOKENS = torch.arange(5, 19).view(2, 7)
-SMALL = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
-SMALL |= {"intermediate_size": 32, "vocab_size": 100, "use_cache": False}
 
 
 @pytest.fixture(params=["gpt2", "llama"])
 def model(request):
     torch.manual_seed(0)
-    config = hf.AutoConfig.for_model(request.param, **SMALL)
-    return hf.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+    return tiny_transformer(request.param, use_cache=False).requires_grad_(False)
 
 
 def test_the_streams_the_lens_and_the_loss_are_the_librarys(model):
