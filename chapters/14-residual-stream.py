@@ -70,7 +70,7 @@ Explorer(
     model=Choice("Model", WRITERS),
     sentence=Choice("Text", SENTENCES),
     caption="Each cell is what the model would say after that token, if it had only that many layers. The top row is "
-    "its real answer, and the bottom row often just repeats the token. A token is a word or a piece of one, and ␣ is a space.",
+    "its real answer, and the bottom row is noise, or just the token again. A token is a word or a piece of one, and ␣ is a space.",
 )
 
 # %% [markdown]
@@ -573,7 +573,7 @@ Explorer(
 # third, behind the audit's cheapest cuts and ShortGPT, and with eight it comes second. It is best at each step on the text that it sees, which does not make it best on other text.
 # <!-- leans on: prune-beats-shortgpt=holds, stream/prune-wins-at-four-only -->
 #
-# The large differences lie elsewhere. The good methods all take their layers mostly from the middle. Dropping the last ones is ruinous, as the lens foretold. Sparing
+# The large differences lie elsewhere. The good methods all leave the first and last few layers alone. Dropping the last ones is ruinous, as the lens foretold. Sparing
 # the very last is no help, since it expects the work of those before it. The gradient misleads too: it picks late layers, most of which cannot be spared together.
 # <!-- leans on: prune-beats-last-layers=holds, stream/gradient-misleads -->
 #
@@ -594,6 +594,7 @@ ledger(experiments.judged("14-residual-stream"))
 # %% [markdown]
 # - **Our intervals are over passages, not seeds.** Each model was trained once, by its makers. Another training might put its vital layers elsewhere.
 # - **These models are small, and the passages short.** The papers' models are up to five hundred times larger, and their deep layers have more to spare.
+# - **The pruning contest has no blind entrant.** We did not try dropping middle layers at random, so it does not show how much the good scores add to that.
 # - **Loss is not skill.** A layer that hardly moves the mean loss may hold a rare fact, or one step of a sum. Test a pruned model on your own task.
 #
 # `skipnb survey` repeats all the measurements.
