@@ -1,17 +1,24 @@
 """Download a full data set. Nothing reaches its folder until every file has been checked."""
 
 import http.client
+import shutil
 import tarfile
 import tempfile
+import time
+import urllib.error
 import urllib.request
 import zipfile
 import zlib
 from pathlib import Path
 
+from filelock import FileLock
+
 from skipnb.datasets.sources import SOURCES, ZIPPED, Source, ZippedSource
 from skipnb.errors import SkipnbError, require_choice
 from skipnb.files import cannot_write, downloads_folder
 from skipnb.progress import progress_bar
+
+PAUSES = (1, 2, 4)  # seconds before each new attempt, since the last that got further
 
 
 def download(name: str, *, mirror: str | None = None) -> Path:
@@ -29,19 +36,28 @@ def download(name: str, *, mirror: str | None = None) -> Path:
         return folder
     address = (mirror or source.address).rstrip("/")
     way_out = f"Try again, name another address with --mirror, or unpack the files into {folder}."
+    parts = downloads_folder() / f".download-{name}"  # kept after a cut, for the next attempt
     try:
-        downloads_folder().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=downloads_folder()) as temporary:
+        parts.mkdir(parents=True, exist_ok=True)
+        with FileLock(parts / "lock"), tempfile.TemporaryDirectory(dir=parts) as temporary:
             scratch, unpacked = Path(temporary), Path(temporary) / "unpacked"
             unpacked.mkdir()
             for archive in source.archives:
-                url = f"{address}/{archive}"
                 try:
-                    _fetch(url, scratch / archive)
-                    source.unpack(scratch / archive, unpacked)
+                    _fetch(f"{address}/{archive}", parts / archive)
                 except _TRANSFER_ERRORS as error:
-                    cause = getattr(error, "reason", error)
-                    raise SkipnbError(f"Could not download {url}: {cause}. {way_out}") from error
+                    cause = f"{address}/{archive}: {getattr(error, 'reason', error)}"
+                    raise SkipnbError(f"Could not download {cause}. {way_out}") from error
+            # From here on they are good or useless, and go with the scratch folder.
+            for packed in [
+                (parts / archive).replace(scratch / archive) for archive in source.archives
+            ]:
+                try:
+                    source.unpack(packed, unpacked)
+                except _TRANSFER_ERRORS as error:
+                    raise SkipnbError(
+                        f"{packed.name} from {address} is damaged: {error}. {way_out}"
+                    ) from error
             if wrong := source.unsound_files(unpacked):
                 fault = "fails its checksum" if (unpacked / wrong[0]).exists() else "is missing"
                 raise SkipnbError(f"{wrong[0]} from {address} {fault}. {way_out}")
@@ -52,6 +68,9 @@ def download(name: str, *, mirror: str | None = None) -> Path:
                 entry.replace(folder / entry.name)
     except OSError as error:
         raise cannot_write(folder, error) from error
+    finally:
+        if not any((parts / archive).exists() for archive in source.archives):
+            shutil.rmtree(parts, ignore_errors=True)
     return folder
 
 
@@ -88,10 +107,39 @@ def _folder(name: str) -> Path:
 
 
 def _fetch(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=30) as response, path.open("wb") as file:
-        size = int(response.headers.get("Content-Length", 0))
-        with progress_bar(path.name, size or None, unit="B", unit_scale=True) as bar:
+    pauses, furthest = list(PAUSES), _size(path)
+    while True:
+        try:
+            return _continue(url, path)
+        except (OSError, EOFError, http.client.HTTPException) as error:
+            status = error.code if isinstance(error, urllib.error.HTTPError) else None
+            if status == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return None  # nothing is left to fetch
+            if _size(path) > furthest:
+                pauses, furthest = list(PAUSES), _size(path)
+            if not pauses or (status and status < 500 and status not in (408, 429)):
+                raise
+            time.sleep(pauses.pop(0))
+
+
+def _continue(url: str, path: Path) -> None:
+    """From where the file ends, if the server can do that, and else from the start."""
+    request = urllib.request.Request(
+        url, headers={"Range": f"bytes={_size(path)}-"} if _size(path) else {}
+    )
+    with (
+        urllib.request.urlopen(request, timeout=30) as response,
+        path.open("ab" if response.status == http.HTTPStatus.PARTIAL_CONTENT else "wb") as file,
+    ):
+        size = file.tell() + (left := int(response.headers.get("Content-Length", 0)))
+        with progress_bar(
+            path.name, size if left else None, initial=file.tell(), unit="B", unit_scale=True
+        ) as bar:
             while chunk := response.read(1 << 18):
                 bar.update(file.write(chunk))
-        if file.tell() < size:
-            raise EOFError(f"the transfer stopped after {file.tell():,} of {size:,} bytes")
+    if _size(path) < size:
+        raise EOFError(f"the transfer stopped after {_size(path):,} of {size:,} bytes")
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

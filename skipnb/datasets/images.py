@@ -1,6 +1,6 @@
 """From the name of a data set to normalised tensors."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -8,9 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from skipnb import limits
 from skipnb.datasets import text
 from skipnb.datasets.fetch import locate
-from skipnb.datasets.own import OwnImages, is_own, read_own
+from skipnb.datasets.own import OwnImages, is_own, own_scales, read_own
+from skipnb.datasets.own.levels import Scale
 from skipnb.datasets.sources import SOURCES, ZIPPED
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.files import SAMPLES
@@ -117,6 +119,7 @@ class Preparation:
     white: int
     mean: list[float]
     spread: float
+    scales: dict[str, Scale] = field(default_factory=dict)  # black and white, in the reader's files
 
 
 def as_data(data: object) -> Data:
@@ -160,6 +163,8 @@ def preparation(data: Data) -> Preparation:
 @lru_cache(maxsize=2)
 def _pictures(data: Data) -> tuple[Images, Preparation]:
     pixels, train_y = _split(data, "train", data.train)
+    numbers = data.repeats * len(pixels) * pixels.shape[1] * (data.size or pixels.shape[2]) ** 2
+    limits.require_within(f"At this size, {data.name}", numbers, limits.INPUTS, "numbers")
     train_x = unscaled_inputs(data, pixels)
     if data.validation:
         train_x, train_y, test_x, test_y = _held_out(data, train_x, train_y)
@@ -179,7 +184,8 @@ def _pictures(data: Data) -> tuple[Images, Preparation]:
     if data.repeats > 1:
         train_x, train_y = torch.cat([train_x] * data.repeats), train_y.repeat(data.repeats)
     (_, channels, side, _), white = pixels.shape, np.iinfo(pixels.dtype).max
-    how = Preparation(channels, side, white, centre.flatten().tolist(), spread)
+    scales = own_scales(data.name) if is_own(data.name) else {}
+    how = Preparation(channels, side, white, centre.flatten().tolist(), spread, scales)
     return Images(train_x, train_y, test_x.div_(spread), test_y, centre / spread), how
 
 

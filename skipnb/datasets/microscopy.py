@@ -8,7 +8,8 @@ import torch
 
 from skipnb.datasets.fetch import locate
 from skipnb.datasets.images import Data
-from skipnb.datasets.pictures import read_image, read_pixels
+from skipnb.datasets.masks import parted
+from skipnb.datasets.pictures import read_image, read_picture
 from skipnb.datasets.segmentation import Segmentation, Splits
 from skipnb.errors import OptionError
 from skipnb.files import SAMPLES
@@ -40,19 +41,14 @@ def load_shared_splits(data: Data) -> Splits:
     return Splits(train[:edge], train[edge:] if data.validation else splits.test[: data.test])
 
 
-def parted(objects: np.ndarray) -> torch.Tensor:
-    """Object numbers as a two-class mask, with background wherever two objects touch."""
-    from scipy.ndimage import maximum_filter, minimum_filter
-
-    highest = maximum_filter(objects, 3)
-    lowest = minimum_filter(np.where(objects > 0, objects, objects.max()), 3)
-    return torch.from_numpy((objects > 0) & (highest == lowest)).long()
+def _two_classes(objects: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(parted(objects)).long()
 
 
 def _sample() -> Splits:
-    objects, _ = read_pixels(SAMPLES / "nuclei-objects.png")
+    objects = read_picture(SAMPLES / "nuclei-objects.png").pixels
     image = read_image(SAMPLES / "nuclei.png")
-    return Segmentation([image], [parted(objects[0])], ["nuclei"]).hold_out(0.375)
+    return Segmentation([image], [_two_classes(objects[0])], ["nuclei"]).hold_out(0.375)
 
 
 def _isbi() -> Splits:
@@ -72,7 +68,7 @@ def _dsb() -> Splits:
         image = read_image(path).mean(0, keepdim=True)
         if image.shape[1:] == (256, 256) and len(chosen) < 150:
             chosen.images.append(image)
-            chosen.masks.append(parted(_numbered(path.parent.parent / "masks")))
+            chosen.masks.append(_two_classes(_numbered(path.parent.parent / "masks")))
             chosen.names.append(path.stem)
     return chosen.hold_out(0.2)
 
@@ -80,5 +76,5 @@ def _dsb() -> Splits:
 def _numbered(folder: Path) -> np.ndarray:
     objects = np.zeros((256, 256), np.int32)
     for number, path in enumerate(sorted(folder.glob("*.png")), 1):
-        objects[read_pixels(path)[0][0] > 0] = number
+        objects[read_picture(path).pixels[0] > 0] = number
     return objects

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skipnb.datasets import labelled
-from skipnb.datasets.class_folders import read_example
+from skipnb import limits
 from skipnb.datasets.images import Data, Preparation, unscaled_inputs
-from skipnb.datasets.pictures import count_pixels
+from skipnb.datasets.own.levels import WHITE, resized, scale_of, shrunk, span_of
+from skipnb.datasets.pictures import read_picture, require_pixels
 from skipnb.errors import SkipnbError
 
 
@@ -25,9 +25,9 @@ def inputs_from_files(paths: Iterable[Path | str], data: Data, how: Preparation)
 def _pixels(path: Path, how: Preparation) -> np.ndarray:
     if not path.is_file():
         raise SkipnbError(f"There is no file {path}.")
-    labelled.require_within(path, count_pixels(path), labelled.MOST_PIXELS, "pixels")
-    levels = labelled.resized(read_example(path, "", None).pixels, how.side)
+    require_pixels(path, limits.PIXELS_TO_CLASSIFY)
+    picture = read_picture(path)
+    scale = how.scales.get((span := span_of(picture.pixels)).kind) or scale_of([span])
+    levels = resized(shrunk(picture.pixels, picture.alpha, scale, how.side), how.side)
     planes = levels.mean(0, keepdims=True) if how.channels == 1 else levels
-    return np.broadcast_to(planes, (how.channels, how.side, how.side)) * (
-        how.white / labelled.WHITE
-    )
+    return np.broadcast_to(planes, (how.channels, how.side, how.side)) * (how.white / WHITE)

@@ -1,15 +1,17 @@
 """Images with a class for every pixel."""
 
-import difflib
 import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from skipnb.datasets.masks import Classes, Value, read_masks
-from skipnb.datasets.pictures import is_turned, pictures_in, read_image
+from skipnb import limits
+from skipnb.datasets.masks import UNLABELLED, Classes, Meaning, Value, as_classes, read_mask
+from skipnb.datasets.pairing import masks_of, pictures_in
+from skipnb.datasets.pictures import as_tensor, read_all, read_picture, require_pixels
 from skipnb.errors import OptionError, SkipnbError
 
 
@@ -19,15 +21,16 @@ class Segmentation:
 
     Args:
         images: Float tensors (C, H, W).
-        masks: For each image, an int64 tensor (H, W) of class numbers.
+        masks: For each image, an int64 tensor (H, W) of class numbers, and −100 where a pixel
+            is unlabelled.
         names: A name for each image.
-        classes: The class that each grey level or colour of the mask files became.
+        classes: The class that each grey level or colour of the mask files became, or None.
     """
 
     images: list[Tensor]
     masks: list[Tensor]
     names: list[str]
-    classes: dict[Value, int] = field(default_factory=lambda: {0: 0, 1: 1})
+    classes: Meaning = field(default_factory=lambda: {0: 0, 1: 1})
 
     def __post_init__(self) -> None:
         for name, image, mask in zip(self.names, self.images, self.masks, strict=True):
@@ -50,7 +53,7 @@ class Segmentation:
     @property
     def num_classes(self) -> int:
         """The number of classes, with the background; at least 2."""
-        return max(2, 1 + max(self.classes.values()))
+        return max(2, 1 + max(index or 0 for index in self.classes.values()))
 
     def hold_out(self, share: float = 0.2) -> "Splits":
         """Split off the last images for testing, or the bottom of the only one.
@@ -80,8 +83,11 @@ class Segmentation:
 
     def __repr__(self) -> str:
         kind = "grey" if self.channels == 1 else "colour"
-        meaning = ", ".join(f"{value} → class {index}" for value, index in self.classes.items())
-        counts = sum(mask.flatten().bincount(minlength=self.num_classes) for mask in self.masks)
+        meaning = ", ".join(
+            f"{value} → {'unlabelled' if index is None else f'class {index}'}"
+            for value, index in list(self.classes.items())[:40]
+        )
+        counts = sum(m[m != UNLABELLED].bincount(minlength=self.num_classes) for m in self.masks)
         shares = ", ".join(f"{share:.0%}" for share in counts / torch.as_tensor(counts).sum())
         return f"<{len(self)} {kind} images; mask values {meaning}; the classes cover {shares}>"
 
@@ -103,7 +109,8 @@ class Splits:
             raise OptionError("The training and test images must both be grey, or both in colour.")
         ours, theirs = self.train.classes, self.test.classes
         clash = any(ours.get(value, index) != index for value, index in theirs.items())
-        strangers = any(value not in ours for value in theirs) and self.train.num_classes > 2
+        strangers = any(v not in ours and index is not None for v, index in theirs.items())
+        strangers = strangers and self.train.num_classes > 2
         if clash or strangers or self.test.num_classes > self.train.num_classes:
             raise OptionError(
                 f"The training masks mean {ours}, and the test masks {theirs}. "
@@ -112,48 +119,52 @@ class Splits:
 
 
 def load_segmentation(
-    images_dir: Path | str, masks_dir: Path | str, *, classes: Classes = None
+    images_dir: Path | str,
+    masks_dir: Path | str,
+    *,
+    classes: Classes = None,
+    ignore: Value | None = None,
 ) -> Segmentation:
-    """Read your images and their masks, paired by file stem.
+    """Read your images and their masks, paired by name.
 
     Args:
         images_dir: The folder of images.
         masks_dir: The folder of masks.
-        classes: Maps the masks' grey levels or (r, g, b) colours to class numbers, or is "nonzero".
-            It is needed only where the files are ambiguous.
+        classes: Needed only where the files are ambiguous. Maps the masks' numbers or (r, g, b)
+            colours to class numbers, or to None for unlabelled. "objects" makes numbered objects
+            class 1, with a gap where they touch, and "nonzero" does so without a gap.
+        ignore: The value of unlabelled pixels, such as 255. They count in no loss or score.
 
     Returns:
         A `Segmentation`. If any image has colour, all get three channels.
     """
-    image_paths, mask_paths = pictures_in(images_dir), pictures_in(masks_dir)
-    if image_paths == mask_paths:
+    image_paths, every_mask = pictures_in(images_dir), pictures_in(masks_dir)
+    if image_paths == every_mask:
         raise SkipnbError(f"Images and masks need a folder each, but both are {images_dir}.")
-    spare = [stem for stem in mask_paths if stem not in image_paths]
-    for stem, path in image_paths.items():
-        if stem not in mask_paths:
-            near = difflib.get_close_matches(stem, spare, 1, cutoff=0.25)
-            hint = f" If it is {mask_paths[near[0]].name}, rename that." if near else ""
-            raise SkipnbError(f"{path} has no mask: {masks_dir} has no picture {stem}.*.{hint}")
-    if spare:
-        unused = f"{len(spare)} masks have no image, such as {mask_paths[spare[0]]}."
-        warnings.warn(unused, stacklevel=2)
+    paths, mask_paths = list(image_paths.values()), masks_of(image_paths, every_mask)
+    if spare := sorted({*every_mask.values()} - {*mask_paths}):
+        warnings.warn(f"{len(spare)} masks have no image, such as {spare[0]}.", stacklevel=2)
+    sizes = [require_pixels(path, limits.PIXELS_TO_SEGMENT) for path in (*paths, *mask_paths)]
+    limits.require_within(images_dir, sum(sizes) // 2, limits.PIXELS, "pixels")
 
-    images = [read_image(path) for path in image_paths.values()]
-    masks, meaning = read_masks([mask_paths[stem] for stem in image_paths], classes)
-    for stem, image, mask in zip(image_paths, images, masks, strict=True):
-        tag = ""
-        if is_turned(image_paths[stem]) and not is_turned(mask_paths[stem]):
+    readers = dict.fromkeys(paths, read_picture) | dict.fromkeys(mask_paths, read_mask)
+    read: list[Any] = read_all(lambda path: readers[path](path), [*readers], progress=False)
+    pictures, masks = read[: len(paths)], read[len(paths) :]
+    for path, picture, mask in zip(paths, pictures, masks, strict=True):
+        tag, size = "", picture.pixels.shape[1:]
+        if picture.turned and not mask.turned:
             tag = (
-                f"{image_paths[stem]} is turned by its orientation tag, and its mask is not: "
+                f"{path} is turned by its orientation tag, and its mask is not: "
                 "the mask must fit the image as a viewer shows it."
             )
-        if image.shape[1:] != mask.shape:
+        if size != mask.places.shape:
             raise SkipnbError(
-                f"{mask_paths[stem]} has another size than its image: {mask.shape[1]} wide and "
-                f"{mask.shape[0]} high, against {image.shape[2]} and {image.shape[1]}. {tag}"
+                f"{mask.path} has another size than its image: {mask.places.shape[1]} wide and "
+                f"{len(mask.places)} high, against {size[1]} and {size[0]}. {tag}"
             )
         if tag:
             warnings.warn(tag, stacklevel=2)
-    channels = max(map(len, images))
-    images = [image.expand(channels, -1, -1).contiguous() for image in images]
-    return Segmentation(images, [torch.from_numpy(m) for m in masks], list(image_paths), meaning)
+    indices, meaning = as_classes(masks, classes, ignore)
+    channels = max(len(picture.pixels) for picture in pictures)
+    images = [as_tensor(p.pixels).expand(channels, -1, -1).contiguous() for p in pictures]
+    return Segmentation(images, [*map(torch.from_numpy, indices)], list(image_paths), meaning)

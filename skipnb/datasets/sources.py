@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import re
 import shutil
 import tarfile
@@ -49,7 +50,7 @@ class Source:
 
 @dataclass(frozen=True)
 class ZippedSource:
-    """A set with no published checksums. The zip's own are checked, and its files are counted."""
+    """A set with no published checksums. Its files are counted, and each must be whole."""
 
     address: str
     archives: tuple[str, ...]
@@ -65,7 +66,26 @@ class ZippedSource:
                     (folder / match[1]).write_bytes(packed.read(name))
 
     def unsound_files(self, folder: Path) -> list[str]:
-        return [name for name, count in self.least.items() if len(list(folder.glob(name))) < count]
+        few = [name for name, count in self.least.items() if len(list(folder.glob(name))) < count]
+        pictures = (path for kind in ("tif", "png") for path in folder.rglob(f"[!.]*.{kind}"))
+        return few or [str(path.relative_to(folder)) for path in pictures if not _is_whole(path)]
+
+
+def _is_whole(path: Path) -> bool:
+    """A PNG has checksums of its own. The only stacks are ISBI's, of 30 sections."""
+    import tifffile
+    from PIL import Image
+
+    try:
+        if path.suffix == ".tif":
+            return (
+                len(tifffile.TiffFile(io.BytesIO(path.read_bytes())).asarray(key=slice(None))) == 30
+            )
+        with Image.open(path) as image:
+            image.verify()
+    except Exception:  # each decoder has errors of its own
+        return False
+    return True
 
 
 def _read_idx(folder: Path, split: str) -> Arrays:

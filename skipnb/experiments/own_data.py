@@ -5,6 +5,7 @@ from typing import Any
 
 from skipnb.datasets import Data, OwnImages
 from skipnb.datasets.images import SHAPES
+from skipnb.datasets.own.levels import SIDE
 from skipnb.training import Config
 
 
@@ -13,7 +14,7 @@ def classifies_images(config: Config) -> bool:
 
 
 def moved(config: Config, own: OwnImages) -> Config:
-    """The same network and recipe, at the same resolution, for about the same number of steps."""
+    """The same network, recipe and number of steps; and resolution, unless more was asked for."""
     book = config.data
     # A backbone that was trained on another set stays as it is, and it reads grey images.
     transfers = config.start is not None and config.start.data != book
@@ -24,7 +25,7 @@ def moved(config: Config, own: OwnImages) -> Config:
         own.name,
         train=min(train, own.train),
         test=min(test, own.test),
-        size=book.size or side,
+        size=own.side if own.side > SIDE and not grey else book.size or side,
         flat=book.flat,
         normalise=book.normalise,
         grey=grey,

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skipnb.datasets.masks import UNLABELLED
 from skipnb.errors import OptionError
 
 Array = Tensor | np.ndarray
@@ -19,14 +20,16 @@ def as_array(name: str, value: Array, axes: tuple[str | int, ...] | None = None)
     return np.asarray(value)
 
 
-def as_masks(predicted: Array, true: Array) -> tuple[np.ndarray, np.ndarray]:
+def as_masks(predicted: Array, true: Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both, with background where the truth is unlabelled; and which pixels are labelled."""
     guess, truth = as_array("predicted", predicted), as_array("true", true)
     if guess.shape != truth.shape or guess.ndim != 2:
         raise OptionError(f"Give two masks of height × width, not {guess.shape} and {truth.shape}.")
-    return guess, truth
+    labelled = truth != UNLABELLED
+    return guess * labelled, truth * labelled, labelled
 
 
-def as_floats(name: str, value: Array, axes: tuple[str | int, ...]) -> Tensor:
+def as_floats(name: str, value: Array, axes: tuple[str | int, ...] | None = None) -> Tensor:
     """The argument `name` as a floating-point tensor, since unsigned differences wrap round."""
     _require(name, value, axes)
     if isinstance(value, Tensor):

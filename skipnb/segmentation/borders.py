@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skipnb.datasets.masks import UNLABELLED
 from skipnb.errors import OptionError
 from skipnb.segmentation.arrays import MASK, Array, as_array
 
@@ -18,7 +19,7 @@ def weight_map(mask: Array, *, w0: float = 10, sigma: float = 5, balance: bool =
     only.
 
     Args:
-        mask: Class numbers, (H, W).
+        mask: Class numbers, (H, W). A pixel of −100 is unlabelled, and weighs nothing.
         w0: The most extra weight that a gap gets.
         sigma: σ, in pixels: how far the extra weight reaches.
         balance: Whether w_c gives each class the same total weight. If not, it is 1.
@@ -31,11 +32,12 @@ def weight_map(mask: Array, *, w0: float = 10, sigma: float = 5, balance: bool =
     if not sigma > 0:
         raise OptionError(f"sigma must be above 0, not {sigma!r}.")
     values = as_array("mask", mask, MASK if w0 else None)  # only the borders need a plane
-    if not (np.isfinite(values) & (values >= 0)).all():
+    labelled = values != UNLABELLED
+    if not (np.isfinite(values) & (values >= 0))[labelled].all():
         raise OptionError("mask must hold class numbers, 0 or more.")
-    classes = values.astype(np.int64)
-    counts = np.bincount(classes.ravel())
-    weights = classes.size / (np.count_nonzero(counts) * counts[classes])
+    classes = values.astype(np.int64) * labelled
+    counts = np.bincount(classes[labelled], minlength=1)
+    weights = counts.sum() / np.maximum(1, np.count_nonzero(counts) * counts[classes])
     weights = weights if balance else np.ones(classes.shape)
     if w0:
         objects, _ = ndimage.label(classes > 0)
@@ -48,4 +50,4 @@ def weight_map(mask: Array, *, w0: float = 10, sigma: float = 5, balance: bool =
             np.minimum(second, np.maximum(first, distance), out=second)
             np.minimum(first, distance, out=first)
         weights += (classes == 0) * w0 * np.exp(-(nearest.sum(0) ** 2) / (2 * sigma**2))
-    return torch.from_numpy(weights).float()
+    return torch.from_numpy(weights * labelled).float()

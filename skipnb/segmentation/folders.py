@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from skipnb.datasets.pictures import pictures_in, read_pixels
+from skipnb.datasets.pairing import pictures_in
+from skipnb.datasets.pictures import read_picture
 from skipnb.errors import SkipnbError
 from skipnb.files import write_atomically
 from skipnb.progress import progress_bar
@@ -65,7 +66,7 @@ def write_masks(
 
 
 def _fitted(path: Path, channels: int) -> np.ndarray:
-    pixels, _ = read_pixels(path)
+    pixels = read_picture(path).pixels
     if len(pixels) not in (1, channels):
         raise SkipnbError(f"{path} is in colour, and this network takes {channels} channel(s).")
     return np.broadcast_to(pixels, (channels, *pixels.shape[1:]))

@@ -12,7 +12,7 @@ def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
 
     Args:
         predicted: Class numbers, (H, W), with 0 for the background.
-        true: The true class numbers, (H, W).
+        true: The true class numbers, (H, W). Pixels of −100 are unlabelled, and left out.
 
     Returns:
         A dictionary of "iou", "background_iou", "pixel_error", "rand_error", "objects",
@@ -21,13 +21,13 @@ def mask_scores(predicted: Array, true: Array) -> dict[str, float]:
     """
     from scipy.ndimage import label
 
-    guess, truth = as_masks(predicted, true)
+    guess, truth, labelled = as_masks(predicted, true)
     (found, found_count), (objects, count) = label(guess > 0), label(truth > 0)
     classes = np.union1d(guess[guess > 0], truth[truth > 0])
     return {
         "iou": float(np.mean([_iou(guess == c, truth == c) for c in classes] or [1.0])),
-        "background_iou": _iou(guess == 0, truth == 0),
-        "pixel_error": float((guess != truth).mean()),
+        "background_iou": _iou(guess[labelled] == 0, truth[labelled] == 0),
+        "pixel_error": float((guess != truth).sum() / max(1, labelled.sum())),
         "rand_error": _rand_error(found, objects),
         "objects": found_count,
         "true_objects": count,

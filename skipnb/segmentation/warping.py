@@ -21,10 +21,10 @@ def warping_error(predicted: Array, true: Array) -> float:
         true: The true class numbers, (H, W).
 
     Returns:
-        A fraction of all the pixels, never above the pixel error.
+        A fraction of the labelled pixels, never above the pixel error.
     """
-    guess, truth = (mask > 0 for mask in as_masks(predicted, true))
-    return float((warped(truth, guess) != guess).sum() / max(1, guess.size))
+    guess, truth, labelled = (mask > 0 for mask in as_masks(predicted, true))
+    return float((warped(truth, guess) != guess).sum() / max(1, labelled.sum()))
 
 
 def warped(truth: np.ndarray, guess: np.ndarray) -> np.ndarray:

@@ -28,6 +28,8 @@ class Boxes:
     def check(cls, data: Splits, model: nn.Module, recipe: Settings) -> tuple[list, list]:
         if recipe.augment or recipe.elastic or recipe.tile % Detector.stride:
             raise OptionError("A detector takes no augmentation, and tiles of a multiple of 4.")
+        if any(mask.min() < 0 for mask in (*data.train.masks, *data.test.masks)):
+            raise OptionError("A detector cannot leave unlabelled pixels out. Give them a class.")
         if next(model.parameters()).shape[1] != data.train.channels:
             raise OptionError(f"These images need in_channels={data.train.channels}.")
         return list(data.train.images[:1]), list(data.train.masks[:1])

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from skipnb.datasets.masks import UNLABELLED
 from skipnb.datasets.segmentation import Splits
 from skipnb.errors import OptionError
 from skipnb.models.segmenter import Segmenter
@@ -40,6 +41,9 @@ class Tiles:
 
     @classmethod
     def check(cls, data: Splits, model: nn.Module, recipe: Settings) -> tuple[list, list]:
+        for name, part in vars(data).items():
+            if all((mask == UNLABELLED).all() for mask in part.masks):
+                raise OptionError(f"The {name} masks have no labelled pixel.")
         _check_channels(as_segmenter(model), data, recipe.tile)
         return [data.train.images[0][:, :8, :8]], [data.train.masks[0][:8, :8]]
 
@@ -89,19 +93,23 @@ class Tiles:
     def score(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         classes, weights = targets[:, 0].long(), targets[:, 1]
         losses = F.cross_entropy(outputs.float(), classes, reduction="none")
+        labelled = classes != UNLABELLED  # the rest weigh nothing, and may fill a batch
+        wrong = (outputs.max(1).indices != classes) & labelled
         return {
-            "loss": ((weights * losses).sum() / weights.sum())[None],
-            "error": (outputs.max(1).indices != classes).float().mean()[None],
+            "loss": ((weights * losses).sum() / weights.sum().clamp(min=1e-9))[None],
+            "error": (wrong.sum() / labelled.sum().clamp(min=1))[None],
         }
 
     def evaluate(self, model: Callable[[Tensor], Tensor], split: str) -> dict[str, Tensor]:
-        """Means over all pixels, unweighted, by overlap-tile inference."""
+        """Means over all labelled pixels, unweighted, by overlap-tile inference."""
         loss, wrong, pixels = torch.zeros(1), torch.zeros(1), 0
         for image, mask in zip(*self.splits[split], strict=True):
             probabilities = predict(self.model, image, tile=512)
-            loss -= probabilities.gather(0, mask[None]).clamp(min=1e-30).log().sum()
-            wrong += (probabilities.max(0).indices != mask).sum()
-            pixels += mask.numel()
+            labelled = mask != UNLABELLED
+            right = probabilities.gather(0, (mask * labelled)[None])
+            loss -= (right.clamp(min=1e-30).log() * labelled).sum()
+            wrong += ((probabilities.max(0).indices != mask) & labelled).sum()
+            pixels += int(labelled.sum())
         return {"loss": loss / pixels, "error": wrong / pixels}
 
 

@@ -16,7 +16,7 @@ from PIL import Image
 
 from skipnb import SkipnbError
 from skipnb.cli import main
-from skipnb.datasets import download, load_splits
+from skipnb.datasets import download, fetch, load_splits
 from skipnb.datasets.fetch import locate
 from skipnb.datasets.sources import SOURCES, ZIPPED
 
@@ -49,7 +49,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         content = self.server.files[self.path]
-        self.send_response(200)
+        start = int(self.headers.get("Range", "0").strip("bytes=-")) * self.server.resumes
+        content = content[start:]
+        self.server.starts.append(start)
+        self.send_response(416 if start and not content else 206 if start else 200)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content[:9] if self.path == self.server.cut else content)
@@ -66,7 +69,8 @@ def server(tmp_path, monkeypatch):
         server.files["/cifar-10-binary.tar.gz"] = tarball(members | {"../../stray": b"x"})
         members = {f"cifar-100-binary/{name}": content for name, content in HUNDRED.items()}
         server.files["/cifar-100-binary.tar.gz"] = tarball(members)
-        server.cut, server.requests = None, 0
+        server.cut, server.requests, server.resumes, server.starts = None, 0, False, []
+        monkeypatch.setattr(fetch, "PAUSES", (0, 0, 0))
         for name, files in (("mnist", IDX), ("cifar10", BATCHES), ("cifar100", HUNDRED)):
             sums = {
                 n: hashlib.new(SOURCES[name].algorithm, c).hexdigest() for n, c in files.items()
@@ -106,8 +110,6 @@ def test_cifar100_gives_the_fine_labels(server, tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda s: s.files.pop(LAST), "Not Found"),
-        (lambda s: setattr(s, "cut", LAST), "stopped after 9 of"),
         (lambda s: s.files.update({LAST: s.files[LAST][:-9]}), "Compressed file ended"),
         (lambda s: s.files.update({LAST: b"<html>Sign in</html>"}), "Not a gzipped file"),
         (lambda s: s.files.update({LAST: gzip.compress(b"other")}), "fails its checksum"),
@@ -120,6 +122,28 @@ def test_a_failure_is_one_message_and_leaves_nothing(server, tmp_path, capsys, s
     message = capsys.readouterr().err.splitlines()[-1]
     assert cause in message and "--mirror" in message
     assert not list(tmp_path.iterdir())
+
+
+def test_a_transfer_that_is_cut_again_and_again_goes_on_where_it_stopped(server):
+    server.cut, server.resumes = LAST, True
+    assert download("mnist") == locate("mnist")
+    assert server.starts[3:] == list(range(0, len(server.files[LAST]), 9))
+
+
+@pytest.mark.parametrize("cause", ["Not Found", "stopped after 9 of"])
+def test_the_next_command_keeps_what_had_arrived(server, tmp_path, cause):
+    whole, server.cut = dict(server.files), LAST
+    if cause == "Not Found":
+        del server.files[LAST]
+    with pytest.raises(SkipnbError, match=f"{cause}.*--mirror"):
+        download("mnist")
+    assert (
+        server.requests == (4 if cause == "Not Found" else 7) and not (tmp_path / "mnist").exists()
+    )
+    server.files, server.cut, server.resumes, server.starts = whole, None, True, []
+    download("mnist")
+    assert server.starts == [*map(len, list(whole.values())[:3]), 9 * (cause != "Not Found")]
+    assert [path.name for path in tmp_path.iterdir()] == ["mnist"]
 
 
 def test_a_damaged_copy_is_noticed_and_mended(server):
@@ -147,6 +171,10 @@ def test_membrane_sections_are_split_into_blocks(server, monkeypatch, tmp_path):
     assert not list(tmp_path.iterdir())
     serve_zip(server, monkeypatch, "isbi2012", files | {"train-labels.tif": stack.getvalue()})
     assert len(list(download("isbi2012").iterdir())) == 2
+    (locate("isbi2012") / "train-volume.tif").write_bytes(stack.getvalue()[:2000])
+    with pytest.raises(SkipnbError, match="train-volume.tif is damaged"):
+        locate("isbi2012")
+    download("isbi2012")
     splits = load_splits("isbi2012")
     sections = [
         [round(255 * i.max().item()) for i in part.images] for part in vars(splits).values()

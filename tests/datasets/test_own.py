@@ -3,7 +3,6 @@
 import os
 import struct
 import tempfile
-import zipfile
 import zlib
 from pathlib import Path
 
@@ -15,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from skipnb import SkipnbError
-from skipnb.datasets import Data, from_files, labelled, load
+from skipnb import SkipnbError, limits
+from skipnb.datasets import Data, from_files, load
 from skipnb.datasets.own import read_own
 
 
@@ -225,12 +224,15 @@ def test_downloads_as_they_unpack(tmp_path, leaves, train, test, passed_over):
 @pytest.mark.parametrize(
     ("leaves", "message"),
     [
-        ("train_images test_images", "parts of a split"),
+        ("train_images test_images", "no classes"),
         ("val/a val/b test/a test/b", "parts of a split"),
         ("train/a train/b other", "parts of a split"),
         ("a b all/a all/b", "would count as pictures of the class all"),
-        ("a/images a/masks b/images b/masks", "masks would count as pictures"),
-        ("a/train a/test b/train b/test", "test would count as pictures"),
+        (
+            "a/images a/masks b/images b/masks",
+            "parts of a split that hold the classes images, masks",
+        ),
+        ("a/train a/test b/train b/test", "parts of a split that hold the classes test, train"),
         ("train/a train/b test/a test/B", "'B' .* only in the test part"),
     ],
 )
@@ -316,7 +318,12 @@ X, Y = pictures()
         ({"x": X, "y": np.zeros((0, 2))}, "one label an image"),
         ({"x": X, "y": Y, "x_test": X / 99 - 1, "y_test": Y}, "different scales"),
         ({"x": X, "y": Y, "x_test": X, "y_test": Y - 1}, "only in the test part"),
-        ({"a": X, "b": Y}, "holds a, b. Name the arrays"),
+        ({"a": X, "b": X, "c": Y}, "holds a, b, c. Name the arrays"),
+        ({"x": X, "y": Y, "x_prueba": X[:4], "y_prueba": Y[:4]}, "would be lost, in y_prueba"),
+        ({"x": X, "y": Y, "test_idx": Y[:2]}, "would be lost, in test_idx"),
+        ({"x": X, "y": Y, "split": Y}, "would be lost, in split"),
+        ({f"arr_{n}": a for n, a in enumerate((X, Y, X, Y))}, "would be lost, in arr_3"),
+        ({"x": np.concatenate([X, X[..., :1]], 3), "y": Y}, "or 3 and alpha"),
     ],
 )
 def test_a_bad_array_is_named(tmp_path, arrays, message):
@@ -324,20 +331,50 @@ def test_a_bad_array_is_named(tmp_path, arrays, message):
         from_files(npz(tmp_path, **arrays))
 
 
-@pytest.mark.parametrize("limit", ["MOST_IMAGES", "MOST_CLASSES", "MOST_PIXELS", "MOST_BYTES"])
+@pytest.mark.parametrize("limit", ["IMAGES", "CLASSES", "PIXELS_TO_CLASSIFY", "BYTES"])
 def test_each_limit_is_stated(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(labelled, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(SkipnbError, match="mine.npz has .*, and the limit is 1."):
         from_files(npz(tmp_path, x=X, y=Y))
 
 
-def test_a_zip_of_pictures_and_a_lost_or_newer_copy(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
-        archive.writestr("cats/a.png", b"")
-    with pytest.raises(SkipnbError, match="photos.zip .* Unpack it"):
-        from_files(tmp_path / "photos.zip")
+@pytest.mark.parametrize(
+    "names",
+    [
+        "training_images training_labels testing_images testing_labels",
+        "Xtrain ytrain Xtest ytest",
+        "trainX trainY devX devY",
+        "train_pixels train_kind holdout_pixels holdout_kind",
+        "photos species val_photos val_species",
+    ],
+)
+def test_an_npz_keeps_its_split_under_any_names(tmp_path, names):
+    parts = X[:4], Y[:4], X[4:], Y[4:]
+    usual = dict(zip(["x_train", "y_train", "x_test", "y_test"], parts, strict=True))
+    wanted = from_files(npz(tmp_path, **usual))
+    extra = {"class_names": np.array(["a", "b"], object)}
+    own = from_files(npz(tmp_path, **dict(zip(names.split(), parts, strict=True)), **extra))
+    assert (own.name, own.train, own.passed_over) == (wanted.name, 4, ("class_names",))
+
+
+def test_sets_keep_the_names_that_the_first_release_gave_them(tmp_path):
+    """Their records are found by these names."""
+    x, y = pictures(shape=(40, 50, 3))
+    forms = x, x[:, :9, :9].astype(np.int16) * 8, (x[:, :9, :9] - 99.0) / 7
+    assert [from_files(npz(tmp_path, x=form, y=y)).name for form in forms] == [
+        "own-8b2e831e80f15e0f",
+        "own-d05d415019a0f804",
+        "own-2cd1c2dfe5739a77",
+    ]
+
+
+def test_a_lost_damaged_or_newer_copy(tmp_path, monkeypatch):
     monkeypatch.setenv("SKIPNB_DATA", str(tmp_path))
     name = from_files(npz(tmp_path, x=X, y=Y)).name
+    whole = (copy := tmp_path / "own" / f"{name}.npz").read_bytes()
+    copy.write_bytes(whole[:600] + bytes(50) + whole[650:])
+    with pytest.raises(SkipnbError, match=f"{name}.npz, the prepared copy .* damaged"):
+        read_own(name, "train")
     np.savez(tmp_path / "own" / f"{name}.npz", format=2)
     with pytest.raises(SkipnbError, match="has format 2"):
         read_own(name, "train")

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from skipnb import SkipnbError
 from skipnb.datasets import Data, Splits, load, load_segmentation, load_splits, read_image
-from skipnb.datasets.microscopy import parted
+from skipnb.datasets.masks import parted
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (33, 47, 3), np.uint8)
 GREY = COLOUR[..., 0].copy()
@@ -159,7 +159,8 @@ def test_a_colour_means_one_class_in_every_file(read):
 @pytest.mark.parametrize(
     ("masks", "message"),
     [
-        ({"a_mask.png": pil(MASK)}, "a.png has no mask.*a_mask.png, rename"),
+        ({"b.png": pil(MASK)}, "a.png has no mask"),
+        ({"a_mask.png": pil(MASK), "a_edge.png": pil(MASK)}, "both fit a.png"),
         ({"a.png": pil(MASK[:, :40])}, "a.png has another size.*40 wide"),
         ({"a.png": pil(MASK), "a.tif": pil(MASK)}, "a.png and a.tif share a stem"),
         ({"a.png": lambda path: path.write_text("oops")}, "a.png cannot be read"),
@@ -176,7 +177,7 @@ def test_a_colour_means_one_class_in_every_file(read):
         ({"a.jpg": pil(painted(THREE, 0, 60, 255))}, "a.jpg is a JPEG"),
         ({"a.tif": tiff(MASK / 2)}, "a.tif holds fractions"),
         ({"a.tif": tiff(MASK * np.nan)}, "a.tif holds NaN"),
-        ({"a.tif": tiff(np.stack([MASK] * 5))}, "a.tif has 5 pages"),
+        ({"a.tif": tiff(np.stack([MASK] * 5))}, "a.tif .* stack of 5 pages"),
         ({"a.txt": lambda path: path.touch()}, "masks holds no pictures"),
     ],
 )
@@ -191,7 +192,9 @@ def test_the_reader_can_say_what_the_values_mean(read):
     assert np.array_equal(read(masks=masks, classes=classes).masks[0], THREE)
     with pytest.raises(SkipnbError, match="a.png has the value 0, which"):
         read(masks=masks, classes={255: 0, (255, 0, 0): 1})
-    assert np.array_equal(read(masks={"a.png": pil(GREY)}, classes="nonzero").masks[0], GREY > 0)
+    with pytest.warns(UserWarning, match="touch in .*a.png are joined"):
+        (joined,) = read(masks={"a.png": pil(GREY)}, classes="nonzero").masks
+    assert np.array_equal(joined, GREY > 0)
 
 
 def test_sixteen_bit_values_can_be_named_as_stored(read):

@@ -6,14 +6,14 @@ from pycocotools.cocoeval import COCOeval
 from scipy.ndimage import find_objects
 from torch import nn
 
-from skipnb.datasets.microscopy import parted
-from skipnb.datasets.pictures import read_pixels
+from skipnb.datasets.masks import parted
+from skipnb.datasets.pictures import read_picture
 from skipnb.detection import average_precision, box_iou, boxes_of, detect
 from skipnb.detection.boxes import targets_of
 from skipnb.files import SAMPLES
 from skipnb.models.transfer import Detector
 
-OBJECTS = read_pixels(SAMPLES / "nuclei-objects.png")[0][0]
+OBJECTS = read_picture(SAMPLES / "nuclei-objects.png").pixels[0]
 
 
 def coco_precisions(found, truths):

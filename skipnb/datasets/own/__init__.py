@@ -6,22 +6,25 @@ pictures give the same runs however they were stored.
 
 import hashlib
 import io
+import json
 import re
 import zipfile
-import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from skipnb.datasets import labelled
-from skipnb.datasets.arrays import read_arrays
-from skipnb.datasets.class_folders import read_class_folders
-from skipnb.datasets.labelled import Example
+from skipnb import limits
+from skipnb.datasets.names import composed, key, some
+from skipnb.datasets.own.arrays import read_arrays
+from skipnb.datasets.own.folders import read_files
+from skipnb.datasets.own.levels import SIDE, Example, Scale, resized
+from skipnb.datasets.own.tables import TABLES
 from skipnb.datasets.sources import Arrays
-from skipnb.errors import SkipnbError
+from skipnb.errors import SkipnbError, require_counts
 from skipnb.files import downloads_folder, write_atomically
 
 FORMAT = 1
@@ -54,52 +57,55 @@ class OwnImages:
 
     def __repr__(self) -> str:
         kind = "grey" if self.channels == 1 else "colour"
-        others = f"; passed over {_some(self.passed_over)}" if self.passed_over else ""
+        others = f"; passed over {some(self.passed_over)}" if self.passed_over else ""
         found = (
             f"{self.name}: {self.train:,} training and {self.test:,} test images, {kind}, "
-            f"{self.side}×{self.side}; {len(self.classes)} classes ({_some(self.classes)}){others}."
+            f"{self.side}×{self.side}; {len(self.classes)} classes ({some(self.classes)}){others}."
         )
         return "\n".join([found, *self.notes])
 
 
-def from_files(path: Path | str, *, progress: bool = True) -> OwnImages:
+def from_files(
+    path: Path | str, *, side: int = SIDE, parts: Sequence[str] | None = None, progress: bool = True
+) -> OwnImages:
     """Prepare your own images as a data set.
 
     Args:
-        path: A folder with one subfolder a class, or an .npz of images and labels.
+        path: A folder or zip with one subfolder a class, or with a CSV table of labels; that
+            table; or an .npz of images and labels.
+        side: Larger pictures are shrunk to side×side pixels.
+        parts: Only if asked for: the names of the training and the test folder, or () to say that
+            the folders are classes.
         progress: Whether to show a bar.
     """
+    require_counts(side=side)
     path = Path(path).expanduser()
     if not path.exists():
         raise SkipnbError(f"There is no folder or file {path}.")
-    examples, passed_over = (
-        read_class_folders(path, progress=progress) if path.is_dir() else read_arrays(path)
-    )
+    files = path.is_dir() or path.suffix.lower() in TABLES or _is_zip_of_files(path)
+    found = read_files(path, side, parts, progress=progress) if files else read_arrays(path, side)
+    examples = _spelled_alike(found.examples)
     classes = sorted({example.label for example in examples}, key=_numbers_first)
     if len(classes) < 2:
-        raise SkipnbError(
-            f"{path} has {f'only the class {classes[0]}' if classes else 'no classes'}. It needs "
-            "two or more: in a folder, a subfolder for each."
-        )
-    labelled.require_within(path, len(classes), labelled.MOST_CLASSES, "classes")
+        raise SkipnbError(f"{path} has only the class {classes[0]}. It needs two or more.")
+    limits.require_within(path, len(classes), limits.CLASSES, "classes")
     channels = max(len(example.pixels) for example in examples)
-    side = max(max(example.pixels.shape[1:]) for example in examples)
+    side = min(side, max(max(example.pixels.shape[1:]) for example in examples))
 
     arrays = {"format": np.array(FORMAT)}
     for split, ranked in _split(path, examples, classes).items():
         shape = channels, side, side
-        images = [np.broadcast_to(labelled.resized(e.pixels, side), shape) for _, e in ranked]
+        images = [np.broadcast_to(resized(e.pixels, side), shape) for _, e in ranked]
         arrays[f"{split}_images"] = np.ascontiguousarray(images, "<u2")
         arrays[f"{split}_labels"] = np.array([index for index, _ in ranked], "<i8")
     if len(arrays["test_labels"]) < 2:
         raise SkipnbError(f"{path} has only one test image, and needs two or more.")
     name = f"own-{_digest(*arrays.values()).hex()[:16]}"
-    np.savez(content := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    np.savez(content := io.BytesIO(), **arrays, scales=json.dumps(found.scales))  # type: ignore[arg-type]
     write_atomically(_path(name), content.getvalue())
     counts = len(arrays["train_labels"]), len(arrays["test_labels"])
-    return OwnImages(
-        name, tuple(classes), channels, side, *counts, tuple(passed_over), tuple(_notes(arrays))
-    )
+    notes = *found.notes, *_notes(arrays)
+    return OwnImages(name, tuple(classes), channels, side, *counts, tuple(found.passed_over), notes)
 
 
 def is_own(name: object) -> bool:
@@ -107,19 +113,49 @@ def is_own(name: object) -> bool:
 
 
 def read_own(name: str, split: str) -> Arrays:
+    images, labels = _stored(name, f"{split}_images", f"{split}_labels")
+    return images, labels
+
+
+def own_scales(name: str) -> dict[str, Scale]:
+    """What was black and white in the reader's files. An older copy does not say."""
+    return json.loads(str(_stored(name, "scales")[0]))
+
+
+def _stored(name: str, *wanted: str) -> list[np.ndarray]:
     path = _path(name)
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            if (version := stored["format"].tolist()) != FORMAT:
-                raise SkipnbError(
-                    f"{path} has format {version}; this skipnb reads format {FORMAT}."
-                )
-            return stored[f"{split}_images"], stored[f"{split}_labels"]
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            if (version := stored["format"].tolist()) == FORMAT:
+                return [
+                    stored.get(n, np.array("{}")) if n == "scales" else stored[n] for n in wanted
+                ]
+    except Exception as error:  # zip, zlib and NumPy each have errors of their own
         raise SkipnbError(
             f"{path}, the prepared copy of your images, is missing or damaged. Give the same "
             "images to --data or from_files on this machine, to make it again."
         ) from error
+    raise SkipnbError(f"{path} has format {version}; this skipnb reads format {FORMAT}.")
+
+
+def _is_zip_of_files(path: Path) -> bool:
+    with (
+        suppress(Exception),
+        zipfile.ZipFile(path) as archive,
+    ):  # else `read_arrays` names the fault
+        return path.suffix != ".npz" and not all(n.endswith(".npy") for n in archive.namelist())
+    return False
+
+
+def _spelled_alike(examples: list[Example]) -> list[Example]:
+    """Cat and cat are one class, named as is usual in training. A and a, or Aa and AA, are two."""
+    counts = Counter((e.split == "test", composed(e.label)) for e in examples)
+    usual = {key(name): name for _, name in sorted(counts, key=lambda c: (-c[0], counts[c], c))}
+    names = (composed(example.label) for example in examples)
+    return [
+        replace(e, label=usual[key(n)] if n[2:] else n)
+        for e, n in zip(examples, names, strict=True)
+    ]
 
 
 def _split(
@@ -142,7 +178,7 @@ def _split(
             cause = "Its pictures are all alike, and one is needed for testing"
             if examples[0].split:
                 known = sorted({e.label for e in examples if e.split == "train"})
-                cause = f"It is only in the test part; the training part has {_some(known)}"
+                cause = f"It is only in the test part; the training part has {some(known)}"
             raise SkipnbError(f"The class {name!r} in {path} has no picture to train on. {cause}.")
         # Spread out, each class from its own start, so that the first so many are a fair sample.
         start = index * _GOLDEN_RATIO % 1
@@ -180,7 +216,3 @@ def _numbers_first(name: str) -> tuple[bool, int, str]:
 
 def _path(name: str) -> Path:
     return downloads_folder() / "own" / f"{name}.npz"
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
