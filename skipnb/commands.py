@@ -1,17 +1,17 @@
-"""The `skipnb` command."""
+"""The subcommands of `skipnb`, and their options."""
 
 import argparse
-import io
 import json
 import math
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from skipnb import datasets, experiments
 from skipnb.columns import aligned
+from skipnb.datasets.own.levels import SIDE
 from skipnb.errors import OptionError, SkipnbError, require_choice
 from skipnb.experiments.experiment import SCALES
 from skipnb.experiments.recording import record
@@ -23,26 +23,15 @@ from skipnb.lab import open_lab
 _STOPPING_SECONDS = 5
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A console may lack "±" or "σ". A file need not, whatever the locale.
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+def dispatch(argv: list[str]) -> int:
     parser = _parser()
-    argv = list(sys.argv[1:] if argv is None else argv)
     if argv[:1] == ["lab"] and argv[1:2] not in (["-h"], ["--help"]):
         # Everything from the first option on is Jupyter's, so `--port 9000` is not read as DIR.
         own = 2 if argv[1:] and not argv[1].startswith("-") else 1
         arguments = parser.parse_args(argv[:own], argparse.Namespace(jupyter=argv[own:]))
     else:
         arguments = parser.parse_args(argv)
-    try:
-        return arguments.command(arguments) or 0
-    except (SkipnbError, OSError) as error:
-        print(f"skipnb: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("\nskipnb: stopped. What was finished is saved; repeat to go on.", file=sys.stderr)
-        return 130
+    return arguments.command(arguments) or 0
 
 
 def _lab(arguments: argparse.Namespace) -> int:
@@ -66,7 +55,10 @@ def _run(arguments: argparse.Namespace) -> None:
     own = None
     if arguments.data is not None:
         experiment.require_classification()
-        print(own := datasets.from_files(arguments.data), flush=True)
+        own = datasets.from_files(arguments.data, side=arguments.side, parts=arguments.parts)
+        print(own, flush=True)
+    elif arguments.side != SIDE or arguments.parts is not None:
+        raise OptionError("--side and --parts describe your own images. Give those with --data.")
     records = experiment.run(arguments.scale, data=own, out=out, **options)
     print(aligned(experiment.summary(records)))
     if own:
@@ -151,6 +143,14 @@ def _data(arguments: argparse.Namespace) -> None:
     )
 
 
+def _results(typed: str) -> Path:
+    """The results folder, also when given a study's folder in it, as `run` prints."""
+    folder = Path(typed).expanduser().resolve()
+    study = folder.parent if folder.name in SCALES else folder
+    is_study = study.name in experiments.EXPERIMENTS and any((study / s).is_dir() for s in SCALES)
+    return study.parent if is_study and folder.is_dir() else Path(typed).expanduser()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("skipnb", description="A textbook on skip connections.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -174,8 +174,12 @@ def _parser() -> argparse.ArgumentParser:
     run = command(_run, "an experiment: see `skipnb list`")
     run.add_argument("--scale", metavar="S", default="live", help=f"{scales} (default: live)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
-    about = "your own images: a folder with one subfolder a class, or an .npz"
+    about = "your own images: a folder or zip with one subfolder a class, a CSV table, or an .npz"
     run.add_argument("--data", metavar="DIR", type=Path, help=about)
+    about = f"keep your images at up to this many pixels a side (default: {SIDE})"
+    run.add_argument("--side", metavar="N", type=int, default=SIDE, help=about)
+    about = "your training and test folders, if asked for; no names if the folders are classes"
+    run.add_argument("--parts", metavar="NAME", nargs="*", help=about)
     sitting = command(_record)
     sitting.add_argument("names", metavar="NAME", nargs="*", help="default: all with this scale")
     sitting.add_argument("--scale", metavar="S", required=True, help=scales)
@@ -198,7 +202,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--device", metavar="D", help="auto (default), cpu, cuda, cuda:N or mps")
     for sub in (claims, again):
         about = "use this results folder in place of the book's records"
-        sub.add_argument("--records", metavar="DIR", type=Path, default=BOOK_RECORDS, help=about)
+        sub.add_argument(
+            "--records", metavar="DIR", type=_results, default=BOOK_RECORDS, help=about
+        )
     data = command(_data, "mnist, fashion-mnist, cifar10, cifar100, isbi2012 or dsb2018")
     data.add_argument("--mirror", metavar="URL", help="another address with the same archives")
     return parser

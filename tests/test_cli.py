@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from helpers import python
 
 from skipnb import experiments, lab
 from skipnb.cli import main
+from skipnb.files import BOOK_RECORDS
 
 
 def test_list(capsys):
@@ -41,6 +43,30 @@ def test_claims_as_json_and_as_text(capsys, tmp_path):
     assert "has no whole study" in printed.err
 
 
+@pytest.mark.parametrize("inside", ["highway-gates", "highway-gates/laptop"])
+def test_claims_finds_the_records_from_the_folder_that_run_prints(tmp_path, capsys, inside):
+    shutil.copytree(BOOK_RECORDS / "highway-gates/laptop", tmp_path / "highway-gates/laptop")
+    assert main(["claims", "--json", "--records", str(tmp_path / inside)]) == 0
+    assert any(line["seeds"] for line in json.loads(capsys.readouterr().out))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_while_pytorch_loads_is_one_message():
+    script = (
+        "import os, signal, sys; signal.signal(2, signal.default_int_handler);"
+        "sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'torch._C' "
+        "and os.kill(os.getpid(), 2));"
+        "from skipnb.cli import main; sys.exit(main(['list']))"
+    )
+    done = python("-c", script)
+    assert (done.returncode, done.stdout.strip()) == (130, "skipnb: stopped.")
+
+
+def test_the_package_loads_each_part_when_it_is_first_used():
+    script = "import skipnb; skipnb.segmentation.predict, skipnb.prune"
+    assert python("-c", f"{script}; from skipnb import *; models, compare").returncode == 0
+
+
 def test_verify_accepts_the_books_record_and_refuses_a_falsified_one(tmp_path, capsys):
     assert main(["verify", "tour"]) == 0
     tour = experiments.get("tour")
@@ -62,6 +88,7 @@ def test_verify_accepts_the_books_record_and_refuses_a_falsified_one(tmp_path, c
         ("run tour --jobs 0", "jobs must be"),
         ("run degradation --scale laptop", "skipnb data cifar10"),
         ("run tour --data nowhere", "no folder or file nowhere"),
+        ("run tour --side 64", "Give those with --data"),
         ("run unet-skips --data nowhere", "does not classify images"),
         ("record --scale huge", "Unknown scale 'huge'"),
         ("record tour --scale paper", "Unknown scale of tour 'paper'"),

@@ -9,14 +9,14 @@ from helpers import ROOT, python
 
 # A part of skipnb may import only from its own level and those before it.
 LEVELS = [
-    {"columns", "errors", "files", "progress"},
+    {"columns", "errors", "files", "limits", "progress"},
     {"models", "datasets"},
     {"segmentation", "playground"},
     {"detection"},
     {"probes", "tasks"},
     {"training"},
     {"comparison", "experiments", "exercises", "views", "lab", "auditing"},
-    {"cli", "__init__", "__main__"},
+    {"cli", "commands", "__init__", "__main__"},
 ]
 
 
@@ -73,6 +73,7 @@ def test_imports_point_one_way():
 def test_the_package_imports_every_module():
     entrances = {"skipnb", "skipnb.__main__", "skipnb.exercises", "skipnb.training.reference"}
     entrances |= {f"skipnb.training.{folder}" for folder in ("fast", "own", "storage")}
+    entrances |= {"skipnb.training.jobs"}  # for older scripts
     entrances |= {"skipnb.views.static.playground.race"}  # the text that "Copy as Python" fills in
     graph = imports()
     assert graph.keys() - set().union(*graph.values()) == entrances

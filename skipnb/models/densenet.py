@@ -10,6 +10,7 @@ from skipnb.models.blocks import Block, Concat, Network
 from skipnb.models.layers import blocks_per_stage, bn_relu, classifier, conv, imagenet_stem
 from skipnb.models.needs import Needs
 from skipnb.models.recompute import recomputed
+from skipnb.models.sizes import limited
 
 _IMAGENET = {
     121: (32, (6, 12, 24, 16)),
@@ -19,6 +20,7 @@ _IMAGENET = {
 }
 
 
+@limited
 def cifar_densenet(
     depth: int,
     *,
@@ -63,6 +65,7 @@ def cifar_densenet(
     return Network(stem, body, _head(channels, num_classes))
 
 
+@limited
 def imagenet_densenet(depth: int, *, num_classes: int = 1000, checkpoint: bool = False) -> Network:
     """The DenseNet-BC for ImageNet (Huang et al., 2017, Table 1).
 

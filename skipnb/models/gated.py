@@ -8,6 +8,7 @@ from skipnb.models.blocks import Block, Gate, Network, Scale, sigmoid_of
 from skipnb.models.layers import linear
 from skipnb.models.mlp import dense_layer
 from skipnb.models.needs import Needs
+from skipnb.models.sizes import limited
 
 MERGES = (
     "learned",
@@ -68,6 +69,7 @@ class Companion(nn.Module):
         return cross_entropy(self.classifier(x), targets)
 
 
+@limited
 def gated_mlp(
     depth: int,
     *,

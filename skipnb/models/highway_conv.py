@@ -7,8 +7,10 @@ from torch import nn
 from skipnb.errors import require_counts
 from skipnb.models.blocks import Block, Gate, Network
 from skipnb.models.layers import require_stages
+from skipnb.models.sizes import limited
 
 
+@limited
 def highway_convnet(
     *,
     widths: Sequence[int] = (32, 80, 128),

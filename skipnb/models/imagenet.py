@@ -6,6 +6,7 @@ from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import classifier, conv_bn, imagenet_stem
 from skipnb.models.resnet import OPTIONS, basic_branch, shortcut_for
+from skipnb.models.sizes import limited
 
 IMAGENET_STAGES = {
     18: (2, 2, 2, 2),
@@ -16,6 +17,7 @@ IMAGENET_STAGES = {
 }
 
 
+@limited
 def imagenet_resnet(
     depth: int,
     *,

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from skipnb.errors import require_counts
 from skipnb.models.blocks import Block, Network, Scale
 from skipnb.models.layers import classifier, conv, conv_bn
+from skipnb.models.sizes import limited
 
 
 class Towers(nn.ModuleList):
@@ -15,6 +16,7 @@ class Towers(nn.ModuleList):
         return torch.cat([tower(x) for tower in self], 1)
 
 
+@limited
 def inception_resnet(
     *,
     width: int = 1024,

@@ -10,6 +10,7 @@ from skipnb.errors import OptionError, require_choice
 from skipnb.models.blocks import Network
 from skipnb.models.needs import Needs
 from skipnb.models.resnet import cifar_resnet
+from skipnb.models.sizes import limited
 
 GRAINS = ("channel", "layer", "released")
 SNAP = 0.01  # a slope this near 1 is frozen there
@@ -86,6 +87,7 @@ class Linearised(Network):
         return super().forward(x)
 
 
+@limited
 def linearised_resnet(
     depth: int,
     *,

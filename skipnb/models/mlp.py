@@ -5,6 +5,7 @@ from torch import nn
 from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Gate, Network, Scale
 from skipnb.models.layers import linear
+from skipnb.models.sizes import limited
 
 ACTIVATIONS = {
     "relu": nn.ReLU,
@@ -16,6 +17,7 @@ ACTIVATIONS = {
 SHORTCUTS = ("none", "identity", "scaled", "gated", "projected")
 
 
+@limited
 def plain_mlp(
     depth: int,
     *,
@@ -46,6 +48,7 @@ def plain_mlp(
     return Network(stem, body, linear(width, num_classes))
 
 
+@limited
 def highway_mlp(
     depth: int,
     *,
@@ -76,6 +79,7 @@ def highway_mlp(
     return Network(stem, body, linear(width, num_classes))
 
 
+@limited
 def shortcut_mlp(
     depth: int,
     *,

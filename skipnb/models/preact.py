@@ -5,11 +5,13 @@ from torch import nn
 from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import blocks_per_stage, bn_relu, classifier, conv
+from skipnb.models.sizes import limited
 from skipnb.models.stochastic import with_stochastic_depth
 
 _KERNELS = {"basic": (3, 3), "bottleneck": (1, 3, 1)}
 
 
+@limited
 def preact_resnet(
     depth: int,
     *,

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Network
+from skipnb.models.sizes import limited
 
 CELLS = ("highway", "ungated", "lstm")
 
@@ -65,6 +66,7 @@ class SequenceDropout(nn.Dropout):
         return x * super().forward(torch.ones_like(x[:, :1])) if self.p else x
 
 
+@limited
 def recurrent_lm(
     depth: int,
     *,

@@ -11,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from skipnb.errors import OptionError, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import classifier, conv_bn, require_stages
+from skipnb.models.sizes import limited
 
 
 class Sum(nn.ModuleList):
@@ -21,6 +22,7 @@ class Sum(nn.ModuleList):
         return sum(rest, first)
 
 
+@limited
 def repvgg(
     *,
     layers: Sequence[int] = (1, 2, 4, 14, 1),

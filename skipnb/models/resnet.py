@@ -8,10 +8,12 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import blocks_per_stage, classifier, conv_bn
+from skipnb.models.sizes import limited
 
 OPTIONS = ("A", "B", "C", "none")
 
 
+@limited
 def cifar_resnet(
     depth: int,
     *,

@@ -7,6 +7,7 @@ from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block, Network, Scale
 from skipnb.models.layers import linear
 from skipnb.models.needs import Needs
+from skipnb.models.sizes import limited
 
 REMEDIES = ("none", "constant", "root", "batch-norm", "zero-gamma", "fixup", "rezero")
 _SLOWER = Needs(rate_factor=0.1)  # as in Fixup's own code: every unit pulls on such a scalar
@@ -42,6 +43,7 @@ class FixupMultiplier(Multiplier):
         return _SLOWER
 
 
+@limited
 def scaled_mlp(
     depth: int, *, remedy: str = "none", scale: float = 0.1, width: int = 64, num_classes: int = 10
 ) -> Network:

@@ -6,6 +6,7 @@ from skipnb.errors import require_counts
 from skipnb.models.blocks import Network
 from skipnb.models.layers import conv_bn
 from skipnb.models.resnet import cifar_resnet
+from skipnb.models.sizes import limited
 
 
 class Detector(Network):
@@ -14,6 +15,7 @@ class Detector(Network):
     stride = 4
 
 
+@limited
 def transfer_classifier(
     depth: int,
     *,
@@ -44,6 +46,7 @@ def transfer_classifier(
     return Network(backbone.stem, backbone.body, nn.Sequential(*head))
 
 
+@limited
 def detector(
     depth: int, *, shortcut: str = "A", frozen: bool = True, width: int = 16, in_channels: int = 1
 ) -> Detector:

@@ -8,6 +8,7 @@ from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.hyper import Join, Split, hyper_block
 from skipnb.models.scaled import Multiplier
+from skipnb.models.sizes import limited
 
 STREAMS = ("none", "post-ln", "pre-ln", "rezero", "layerscale", "hyper", "doubly-stochastic")
 
@@ -39,6 +40,7 @@ class Attention(nn.Module):
         return self.write(mixed.transpose(1, 2).flatten(2))
 
 
+@limited
 def transformer_lm(
     depth: int,
     *,

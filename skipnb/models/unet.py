@@ -8,8 +8,10 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError, require_choice, require_counts
 from skipnb.models.blocks import Block
 from skipnb.models.segmenter import Segmenter
+from skipnb.models.sizes import limited
 
 
+@limited
 def unet(
     *,
     in_channels: int = 1,

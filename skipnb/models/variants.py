@@ -6,6 +6,7 @@ from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Gate, Network, Scale
 from skipnb.models.layers import classifier, conv, conv_bn
 from skipnb.models.resnet import cifar_shapes, shortcut_for
+from skipnb.models.sizes import limited
 
 SHORTCUTS = (
     "identity",
@@ -26,6 +27,7 @@ ORDERS = {
 }
 
 
+@limited
 def resnet_variant(
     depth: int,
     *,

@@ -5,10 +5,12 @@ from torch import nn
 from skipnb.errors import require_choice, require_counts
 from skipnb.models.blocks import Block, Network
 from skipnb.models.layers import conv
+from skipnb.models.sizes import limited
 
 _STAGES = {16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}
 
 
+@limited
 def vgg(depth: int, *, num_classes: int = 1000) -> Network:
     """VGG-16 or VGG-19. Each block of the body is a stage: convolutions, then a pooling.
 

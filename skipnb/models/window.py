@@ -8,10 +8,12 @@ from skipnb.errors import require_counts
 from skipnb.models.blocks import Block
 from skipnb.models.layers import bn_relu
 from skipnb.models.segmenter import Segmenter
+from skipnb.models.sizes import limited
 
 WINDOW = 33
 
 
+@limited
 def window_classifier(
     *, in_channels: int = 1, num_classes: int = 2, width: int = 16
 ) -> "WindowClassifier":

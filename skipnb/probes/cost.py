@@ -1,6 +1,5 @@
 """What a model costs, in parameters and multiply-adds."""
 
-import copy
 from collections.abc import Sequence
 from itertools import chain
 
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from skipnb.errors import OptionError
+from skipnb.probes.common import copy_of
 
 
 def count_parameters(model: nn.Module) -> int:
@@ -35,7 +35,7 @@ def count_macs(model: nn.Module, input_shape: Sequence[int]) -> int:
     """
     # A twin on the meta device has shapes but no numbers, so nothing is allocated or computed.
     hollow = {id(t): t.detach().to("meta") for t in chain(model.parameters(), model.buffers())}
-    twin = copy.deepcopy(model, hollow).eval()
+    twin = copy_of(model, hollow).eval()
     for part in twin.modules():
         if type(part) in (nn.BatchNorm2d, nn.ReLU):  # not counted, and slow on that device
             part.forward = lambda x: x
@@ -45,7 +45,7 @@ def count_macs(model: nn.Module, input_shape: Sequence[int]) -> int:
         pass
     try:
         weight = next(model.parameters(), torch.zeros(()))
-        return _macs(copy.deepcopy(model).eval(), weight.new_zeros(tuple(input_shape)))
+        return _macs(copy_of(model).eval(), weight.new_zeros(tuple(input_shape)))
     except RuntimeError as error:
         raise OptionError(
             "count_macs needs the shape of a batch that the model can read, and it fails on "

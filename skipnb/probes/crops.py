@@ -1,6 +1,5 @@
 """A classifier's answers when it may look at each image more than once."""
 
-import copy
 from itertools import product
 
 import torch
@@ -8,10 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from skipnb.errors import OptionError
+from skipnb.probes.common import copy_of, takes_arrays
 
 SCALES = (0.875, 1.0, 1.125, 1.25, 1.5)
 
 
+@takes_arrays
 @torch.no_grad()
 def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
     """Class probabilities from "one-crop", and their means over "ten-crops" and "five-scales".
@@ -28,7 +29,7 @@ def view_probabilities(model: nn.Module, x: Tensor) -> dict[str, Tensor]:
     """
     if x.ndim != 4:
         raise OptionError("Crops and scales need images, not flat rows: use Data(flat=False).")
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
 
     def predict(images: Tensor) -> Tensor:
         logits = [model(part) for part in images.split(128)]

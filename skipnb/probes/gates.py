@@ -1,6 +1,5 @@
 """What the gates of a network do, and what is lost when they are shut."""
 
-import copy
 import math
 from typing import Any
 
@@ -10,9 +9,17 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError
 from skipnb.models import Block, Gate, Network
 from skipnb.models.gated import Opening
-from skipnb.probes.common import error_of, has_shortcut, loss_of, require_network
+from skipnb.probes.common import (
+    copy_of,
+    error_of,
+    has_shortcut,
+    loss_of,
+    require_network,
+    takes_arrays,
+)
 
 
+@takes_arrays
 @torch.no_grad()
 def gate_activity(model: Network, x: Tensor) -> dict[str, Any]:
     """The biases, transform gates and outputs of the gated blocks (Srivastava et al., 2015).
@@ -32,7 +39,9 @@ def gate_activity(model: Network, x: Tensor) -> dict[str, Any]:
 
     def record(block: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
         t, parameters = block.merge.opening(inputs[0]), block.merge.transform.named_parameters()
-        biases = [value.detach() for name, value in parameters if name.endswith("bias")]
+        biases = [
+            value.detach() for name, value in parameters if name.endswith(("bias", "bias_orig"))
+        ]
         seen["bias"].append(biases[-1] if biases else t.new_zeros(t.shape[1:2]))
         seen["gate"].append(t)
         seen["output"].append(output.clone())
@@ -46,6 +55,7 @@ def gate_activity(model: Network, x: Tensor) -> dict[str, Any]:
     }
 
 
+@takes_arrays
 @torch.no_grad()
 def lesion_losses(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     """The loss and error with each block's gates shut in turn (Srivastava et al., 2015).
@@ -74,6 +84,7 @@ def lesion_losses(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]
     return {"loss": losses, "error": errors}
 
 
+@takes_arrays
 @torch.no_grad()
 def thresholded(model: Network, x: Tensor, y: Tensor, threshold: float) -> dict[str, Any]:
     """What happens when nearly shut transform gates count as 0, so that their work could be saved.
@@ -120,4 +131,4 @@ def _gated_copy(model: Network, probe: str) -> Network:
     require_network(model, probe)
     if not _gated(model.body):
         raise OptionError(f"{probe} needs a gate: no block of this network merges with a Gate.")
-    return copy.deepcopy(model).eval()
+    return copy_of(model).eval()

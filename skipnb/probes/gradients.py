@@ -1,15 +1,14 @@
 """How large the signal and the gradient are at each depth."""
 
-import copy
-
 import torch
 from torch import Tensor
 
 from skipnb.models import Network
-from skipnb.probes.common import loss_of, require_network
+from skipnb.probes.common import copy_of, loss_of, require_network, takes_arrays
 from skipnb.probes.precision import without_tf32
 
 
+@takes_arrays
 def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     """The sizes of signals and gradients in one training-mode pass, in full precision.
 
@@ -24,7 +23,7 @@ def flow(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
         "weight_gradient" with respect to its parameters.
     """
     require_network(model, "flow")
-    model = copy.deepcopy(model).train().requires_grad_()
+    model = copy_of(model).train().requires_grad_()
     model.zero_grad()
     layers = [model.stem, *model.body]
     outputs = []

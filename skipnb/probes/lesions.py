@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError
 from skipnb.models import Add, Block, Gate, Network
 from skipnb.models.stochastic import ScaledAdd
-from skipnb.probes.common import has_shortcut, require_network
+from skipnb.probes.common import copy_of, has_shortcut, require_network, takes_arrays
 
 
+@takes_arrays
 @torch.no_grad()
 def movable_blocks(model: Network, x: Tensor) -> list[list[int]]:
     """The layers of the body whose output has their input's shape, so that they can be swapped.
@@ -25,7 +26,7 @@ def movable_blocks(model: Network, x: Tensor) -> list[list[int]]:
     """
     require_network(model, "movable_blocks")
     groups: dict[torch.Size, list[int]] = {}
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     x = model.stem(x[:1])
     for index, block in enumerate(model.body):
         before, x = x.shape, block(x)

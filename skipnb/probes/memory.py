@@ -1,6 +1,5 @@
 """The memory that a training step needs, counted tensor by tensor."""
 
-import copy
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +10,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from skipnb.errors import OptionError
+from skipnb.probes.common import copy_of, takes_arrays
+from skipnb.tasks.task import logits_of
 
 
+@takes_arrays
 def peak_memory(model: nn.Module, x: Tensor) -> int:
     """The most bytes that the tensors of one forward and backward pass hold at any moment.
 
@@ -25,10 +27,10 @@ def peak_memory(model: nn.Module, x: Tensor) -> int:
     Returns:
         The number of bytes.
     """
-    model = copy.deepcopy(model).train()
+    model = copy_of(model).train()
     model.zero_grad()
     with torch.enable_grad(), _Ledger() as ledger:
-        _total(model(x)).backward()
+        _total(logits_of(model(x))).backward()
     return ledger.peak
 
 

@@ -1,6 +1,5 @@
 """A network with shortcuts as a collection of paths (Veit et al., 2016)."""
 
-import copy
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
@@ -9,9 +8,10 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError, require_counts
 from skipnb.models import Block, Network
 from skipnb.models.densenet import DenseBlock
-from skipnb.probes.common import has_shortcut, loss_of, require_network
+from skipnb.probes.common import copy_of, has_shortcut, loss_of, require_network, takes_arrays
 
 
+@takes_arrays
 def path_gradients(
     model: Network, x: Tensor, y: Tensor, lengths: Sequence[int], *, samples: int = 8
 ) -> Tensor:
@@ -61,7 +61,7 @@ class Paths:
     """One forward pass, cut into steps that can each be differentiated alone."""
 
     def __init__(self, model: Network, x: Tensor, y: Tensor) -> None:
-        model = copy.deepcopy(model).eval().requires_grad_(False)
+        model = copy_of(model).eval().requires_grad_(False)
         # A step is an input, and its output by each route: one, or the shortcut and the branch.
         self.steps: list[tuple[Tensor, tuple[Tensor, ...]]] = []
         x = model.stem(x)

@@ -1,19 +1,18 @@
 """How well a linear classifier reads the labels from each block's output."""
 
-import copy
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from skipnb.errors import OptionError
 from skipnb.models import Block, Network
-from skipnb.probes.common import require_network
+from skipnb.probes.common import copy_of, require_network, takes_arrays
 
 FEATURES = 128  # maps are pooled to about so many numbers, so that every stage gets an equal probe
 RIDGE = 0.01
 
 
+@takes_arrays
 @torch.no_grad()
 def linear_probes(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]]:
     """Errors by block, of ridge regressions fitted on half of the examples and scored on the rest.
@@ -23,24 +22,29 @@ def linear_probes(model: Network, x: Tensor, y: Tensor) -> dict[str, list[float]
     Args:
         model: A `Network`, with any merges.
         x: A batch of inputs.
-        y: One label for each.
+        y: One label for each, or for each token.
 
     Returns:
         Two lists of errors. "own" is of a probe fitted to that block, and "borrowed" of the probe
         of the last block of the same shape.
     """
     require_network(model, "linear_probes")
-    if y.ndim != 1:
-        raise OptionError("linear_probes needs one label an example, not one a token or pixel.")
-    model, half, outputs = copy.deepcopy(model).eval(), len(x) // 2, []
+    if y.shape not in (x.shape[:1], x.shape[:2]) or len(x) < 2:
+        raise OptionError(
+            "linear_probes needs two examples or more, with one label each or a token."
+        )
+    tokens, half, y = y.ndim == 2, y[: len(y) // 2].numel(), y.flatten()
+    model, outputs = copy_of(model).eval(), []
     x = model.stem(x)
     for layer in model.body:
         after = None
         if isinstance(layer, Block):
-            after, layer = layer.after, copy.deepcopy(layer)  # the body may use it again
+            after, layer = layer.after, copy_of(layer)  # the body may use it again
             layer.after = None
         x = layer(x)
-        outputs.append((x.shape, _features(x, half)))
+        # A token is an example, and hyper-connections keep their streams in the first axis.
+        rows = x.movedim(0, 2 if x.ndim == 4 else 0).reshape(len(y), -1) if tokens else x
+        outputs.append((x.shape, _features(rows, half)))
         x = x if after is None else after(x)
     targets = F.one_hot(y[:half].cpu()).double()
 

@@ -1,14 +1,14 @@
 """How strongly each layer of a branch answers its input (He et al., 2015, Figure 7)."""
 
-import copy
-
 import torch
 from torch import Tensor, nn
 
 from skipnb.errors import OptionError
 from skipnb.models import Block
+from skipnb.probes.common import copy_of, takes_arrays
 
 
+@takes_arrays
 @torch.no_grad()
 def layer_responses(model: nn.Module, x: Tensor) -> list[float]:
     """The standard deviation of what each batch norm in a branch puts out, in evaluation mode.
@@ -20,7 +20,7 @@ def layer_responses(model: nn.Module, x: Tensor) -> list[float]:
     Returns:
         A number for each such norm, in the order in which they run.
     """
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     responses: list[float] = []
     for block in model.modules():
         for layer in block.branch.modules() if isinstance(block, Block) else ():

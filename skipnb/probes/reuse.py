@@ -4,10 +4,10 @@ In a dense block, source 0 is the block's input and source s is what layer s add
 layer r + 1, and the last reader is the transition or classifier that follows the block.
 """
 
-import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from skipnb.errors import OptionError
 from skipnb.models import Network
 from skipnb.models.densenet import DenseBlock
-from skipnb.probes.common import error_of, loss_of
+from skipnb.probes.common import copy_of, error_of, loss_of, takes_arrays
 
 Connection = tuple[int, int, int]  # dense block, source, reader
 
@@ -40,6 +40,7 @@ def connection_weights(model: Network) -> dict[Connection, float]:
     return {c: r.weight[:, r.channels].abs().mean().item() for c, r in readings.items()}
 
 
+@takes_arrays
 @torch.no_grad()
 def cut_connections(
     model: Network, x: Tensor, y: Tensor, connections: Iterable[Connection]
@@ -71,7 +72,7 @@ def channel_weights(model: Network) -> dict[Connection, Tensor]:
 
 def with_cuts(model: Network, cuts: Iterable[tuple[Connection, slice]]) -> Network:
     """A copy in which each reader gets only the means of this slice of the source's channels."""
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     readings = _readings(model)
     for connection, part in cuts:
         if connection not in readings:
@@ -95,7 +96,7 @@ def _readings(model: Network) -> dict[Connection, _Reading]:
     for index, (block, follower) in enumerate(blocks):
         edges = [0]
         for reader, module in enumerate([*block, follower]):
-            weight = next(_of_kind(module, nn.Conv2d, nn.Linear)).get_parameter("weight").detach()
+            weight = next(_of_kind(module, nn.Conv2d, nn.Linear)).weight.detach()
             edges.append(weight.shape[1])
             for source in range(reader + 1):
                 channels = slice(edges[source], edges[source + 1])
@@ -104,5 +105,5 @@ def _readings(model: Network) -> dict[Connection, _Reading]:
     return readings
 
 
-def _of_kind(module: nn.Module, *kinds: type) -> Iterator[nn.Module]:
+def _of_kind(module: nn.Module, *kinds: type) -> Iterator[Any]:
     return (child for child in module.modules() if isinstance(child, kinds))

@@ -1,6 +1,5 @@
 """A slice of the loss, along filter-normalised random directions (Li et al., 2018)."""
 
-import copy
 from collections.abc import Sequence
 from itertools import product
 
@@ -8,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from skipnb.probes.common import loss_of
+from skipnb.probes.common import copy_of, loss_of, takes_arrays
 
 
+@takes_arrays
 @torch.no_grad()
 def loss_surface(model: nn.Module, x: Tensor, y: Tensor, steps: Sequence[float]) -> Tensor:
     """The loss at θ + αd₁ + βd₂, for two random directions, in evaluation mode.
@@ -26,7 +26,7 @@ def loss_surface(model: nn.Module, x: Tensor, y: Tensor, steps: Sequence[float])
     Returns:
         (steps, steps): a row for each α, and a column for each β.
     """
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     weights = [weight for weight in model.parameters() if weight.ndim > 1]
     planes = [(weight.clone(), _direction(weight), _direction(weight)) for weight in weights]
     losses = []

@@ -8,6 +8,7 @@ from skipnb.training.own.fit import fit
 from skipnb.training.recipe import Recipe
 from skipnb.training.records import Record, Records
 from skipnb.training.runs import train
+from skipnb.training.storage import tensor_files as tensor_files  # for older scripts
 from skipnb.training.sweeps import sweep
 from skipnb.training.sweeps.tuning import Search
 

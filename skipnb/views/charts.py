@@ -113,7 +113,7 @@ class Chart:
         x, low, high = (values[np.isfinite(low + high)] for values in (x, low, high))
         fill = {"fill": "toself", "fillcolor": colour, "opacity": 0.18, "hoverinfo": "skip"}
         outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
-        return self._add(*outline, "", mode="none", legendgroup=html.escape(name), **fill)
+        return self._add(*outline, "", mode="none", legendgroup=_as_text(name), **fill)
 
     def bars(self, x: Any, y: Any, name: str = "", colour: str = NEUTRAL) -> Self:
         """Draw bars. Several series stand side by side.
@@ -124,7 +124,7 @@ class Chart:
             name, colour: As for `line`.
         """
         self._add([], y, name, type="bar", marker={"color": colour})
-        self.data[-1]["x"] = [html.escape(str(label)) for label in x]
+        self.data[-1]["x"] = [_as_text(str(label)) for label in x]
         self.layout["xaxis"]["type"] = "category"
         return self
 
@@ -139,7 +139,7 @@ class Chart:
             colour: As for `line`.
         """
         axis = self.layout["yaxis"]
-        labels = axis["ticktext"] = [*axis.get("ticktext", []), html.escape(label)]
+        labels = axis["ticktext"] = [*axis.get("ticktext", []), _as_text(label)]
         rows = len(labels)
         axis |= {"tickvals": list(range(rows)), "range": [rows - 0.5, -0.5], "zeroline": False}
         self.layout["height"] = 70 + 28 * rows
@@ -160,7 +160,7 @@ class Chart:
             y: Its height.
             name: Its label.
         """
-        label = {"text": html.escape(name), "textposition": "end", "yanchor": "bottom"}
+        label = {"text": _as_text(name), "textposition": "end", "yanchor": "bottom"}
         shape = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
         shape |= {"line": {"color": NEUTRAL, "width": 1, "dash": "dot"}, "label": label}
         self.layout.setdefault("shapes", []).append(shape)
@@ -196,7 +196,7 @@ class Chart:
             colours: A plotly colour scale: its name, or pairs of a place and a colour.
             text: A word to write in each cell.
         """
-        bar = {"title": {"text": html.escape(name), "side": "right"}, "thickness": 10}
+        bar = {"title": {"text": _as_text(name), "side": "right"}, "thickness": 10}
         trace: dict[str, Any] = {"type": "heatmap", "z": _numbers(z, 3)}
         trace |= {"colorscale": colours, "colorbar": bar}
         trace |= {key: _inert(ticks) for key, ticks in (("x", x), ("y", y)) if ticks is not None}
@@ -260,14 +260,14 @@ class Chart:
         return {"dtick": math.ceil(decades / (4 if name == "x" else 7))} if decades >= 1.5 else {}
 
     def _add(self, x: Any, y: Any, name: str, **style: Any) -> Self:
-        name = html.escape(name)  # plotly reads tags in labels
+        name = _as_text(name)
         trace = {"type": "scatter", "x": _numbers(x), "y": _numbers(y), "name": name}
         self.data.append(trace | {"showlegend": bool(name), "legendgroup": name} | style)
         return self
 
 
 def _axis(title: str, logarithmic: bool, span: Span | None) -> dict[str, Any]:
-    axis: dict[str, Any] = {"title": {"text": html.escape(title)}, "type": "linear"}
+    axis: dict[str, Any] = {"title": {"text": _as_text(title)}, "type": "linear"}
     if logarithmic:
         axis |= {"type": "log", "exponentformat": "power", "minorloglabels": "complete"}
     if span:
@@ -276,7 +276,7 @@ def _axis(title: str, logarithmic: bool, span: Span | None) -> dict[str, Any]:
 
 
 def _inert(labels: Any) -> list:
-    return [html.escape(label) if isinstance(label, str) else label for label in labels]
+    return [_as_text(label) if isinstance(label, str) else label for label in labels]
 
 
 def _numbers(values: Any, digits: int = 4) -> list:
@@ -285,3 +285,8 @@ def _numbers(values: Any, digits: int = 4) -> list:
     if array.ndim > 1:
         return [_numbers(row, digits) for row in array]
     return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in array.tolist()]
+
+
+def _as_text(label: str) -> str:
+    """Plotly reads tags in labels, and knows no entity for a quote."""
+    return html.escape(label, quote=False)

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.nn.utils import prune
 
 from skipnb import models, probes
 from skipnb.errors import OptionError
@@ -70,7 +71,7 @@ PROBES = {  # how each is called, and the models that it serves
     "layer_responses": (lambda f, m, x, y: f(m, x), NORMALISED),
     "lesion_losses": (lambda f, m, x, y: f(m, x, y), GATED),
     "lesioned": (lambda f, m, x, y: f(m, delete=[0])(x), NETWORKS),
-    "linear_probes": (lambda f, m, x, y: f(m, x, y), NETWORKS - TEXT - {"unet"}),
+    "linear_probes": (lambda f, m, x, y: f(m, x, y), NETWORKS - {"unet"}),
     "loss_surface": (lambda f, m, x, y: f(m, x, y, [0]), MODELS),
     "movable_blocks": (lambda f, m, x, y: f(m, x), NETWORKS),
     "path_gradients": (lambda f, m, x, y: f(m, x, y, [0, 1], samples=1), NETWORKS - {"recurrent"}),
@@ -96,6 +97,52 @@ def test_a_probe_works_or_says_what_it_needs(probe, name):
         with pytest.raises(OptionError, match="need"):
             call(getattr(probes, probe), model, x, y)
     assert torch.equal(model(x), before)
+
+
+@pytest.mark.parametrize("name", ["variant", "densenet", "transformer"])
+def test_arrays_and_a_pruned_model_give_what_tensors_and_its_zeroed_twin_give(name):
+    model, x, y = built(name)
+    zeroed = copy.deepcopy(model)
+    for part, twin in zip(model.modules(), zeroed.modules(), strict=True):
+        if isinstance(part, nn.Conv2d | nn.Linear):
+            twin.weight.data = prune.l1_unstructured(part, "weight", 0.3).weight.detach()
+    arrays = (
+        x.numpy().astype("float64" if x.is_floating_point() else "uint8"),
+        y.numpy().astype(">i2"),
+    )
+    for probe, (call, served) in PROBES.items():
+        if name in served:
+            results = []
+            for arguments in (
+                (model, *((x, y) if probe == "lesioned" else arrays)),
+                (zeroed, x, y),
+            ):
+                torch.manual_seed(0)
+                results.append(call(getattr(probes, probe), *arguments))
+            if probe == "flow":  # a pruned weight gets no gradient, and a zero does
+                results = [result["gradient"] for result in results]
+            if probe == "peak_memory":  # its masked weights are made in the pass
+                assert results[0] >= results[1]
+            else:
+                torch.testing.assert_close(*results, msg=probe)
+
+
+def test_a_published_kind_of_language_model_is_probed():
+    transformers = pytest.importorskip("transformers")
+    sizes = {"vocab_size": 9, "n_embd": 4, "n_layer": 1, "n_head": 1, "n_positions": 8}
+    model, (x, y) = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)).eval(), text()
+    loss = F.cross_entropy(model(x).logits.flatten(0, 1), y.flatten())
+    assert probes.loss_surface(model, x.numpy(), y.numpy(), [0]).item() == pytest.approx(
+        loss.item()
+    )
+    assert probes.count_macs(model, (1, 5)) >= 5 * (12 * 4 * 4 + 4 * 9)
+    assert probes.peak_memory(model, x) > 6 * 5 * 9 * 4
+
+
+def test_a_batch_of_one_is_named():
+    x, y = rows()
+    with pytest.raises(OptionError, match="two examples or more"):
+        probes.flow(models.plain_mlp(3, batch_norm=True), x[:1], y[:1])
 
 
 @pytest.mark.parametrize("name", sorted(NETWORKS - TEXT))

@@ -1,7 +1,10 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import json
 import os
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -44,6 +47,29 @@ def test_records_equal_the_local_ones_though_a_worker_is_killed(tmp_path):
     local = sweep(grid, out=tmp_path / "local", device="cpu", jobs=1)
     assert numbers(records) == numbers(local)
     assert records[-1].in_memory().weights == local[-1].in_memory().weights
+
+
+def test_a_lost_scheduler_is_one_message(tmp_path):
+    def start(*arguments):
+        command = [sys.executable, "-m", *map(str, arguments)]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    card, local = tmp_path / "scheduler.json", ["--host", "127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", card]
+    scheduler = start("dask", "scheduler", "--port", 0, *local)
+    worker = start("dask", "worker", "--nthreads", 1, "--no-nanny", *local)
+    try:
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        run = ["run", "tour", "--scale", "laptop", "--out", tmp_path, "--scheduler", address]
+        command = start("skipnb", *run)
+        wait_until(lambda: list(tmp_path.glob("tour/laptop/*.json")))
+    finally:
+        scheduler.kill()
+        worker.kill()
+    said = command.communicate(timeout=90)[1]
+    assert command.returncode == 1 and "Traceback" not in said and "ERROR" not in said
+    assert f"The scheduler at {address} was lost" in said.splitlines()[-1]
 
 
 def test_a_worker_without_the_folder_sends_records_and_weights_back(tmp_path):

@@ -134,3 +134,10 @@ def test_a_heatmaps_labels_make_categories_and_its_words_stay_text():
     assert chart.data[0]["x"][0] == "&lt;b&gt;" and chart.data[0]["text"] == [
         ["&lt;a&gt;", "&amp;"]
     ]
+
+
+def test_a_quote_in_a_label_is_left_for_plotly_to_draw():
+    """It would draw the entity letter by letter."""
+    chart = Chart("", x='5" <disk>', y="").line([0], [0], 'the "best"', "#000")
+    assert chart.layout["xaxis"]["title"]["text"] == '5" &lt;disk&gt;'
+    assert chart.data[0]["name"] == 'the "best"'

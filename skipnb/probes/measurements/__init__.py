@@ -16,11 +16,12 @@ class Measurement:
     split: str = "train"
     targets: str = "labels"  # those of the tasks that it applies to
     trial: Callable[[Any, Any, Any], Any] | None = None  # if `take` is slow even on two examples
+    lists: str = "layers"  # what its size grows with; or "connections", or "answers"
 
 
 MEASUREMENTS = {
     "boxes": Measurement(scores.boxes, examples=100, split="test", targets="boxes"),
-    "crops": Measurement(scores.crops, examples=5000, split="test"),
+    "crops": Measurement(scores.crops, examples=5000, split="test", lists="answers"),
     "deletions": Measurement(deletions.deletions, examples=2304, split="test"),
     "flow": Measurement(probes.flow, examples=128, every_epoch=True),
     "gain": Measurement(layers.gain, examples=1),
@@ -31,12 +32,12 @@ MEASUREMENTS = {
     "paths": Measurement(damage.paths, examples=32),
     "pooled": Measurement(layers.pooled, examples=256, every_epoch=True),
     "readouts": Measurement(probes.linear_probes, examples=2048, split="test"),
-    "reliance": Measurement(reliance.reliance, examples=2304, split="test"),
+    "reliance": Measurement(reliance.reliance, examples=2304, split="test", lists="connections"),
     "responses": Measurement(layers.responses, examples=1000),
-    "reuse": Measurement(damage.reuse, examples=500),
+    "reuse": Measurement(damage.reuse, examples=500, lists="connections"),
     "slopes": Measurement(layers.slopes, examples=1, every_epoch=True),
     "surface": Measurement(damage.surface, examples=128),
     "thresholds": Measurement(damage.thresholds, examples=2000, split="test"),
     "transfer": Measurement(transfer.transfer, examples=1, trial=transfer.trial),
-    "views": Measurement(scores.views, examples=2500, split="test"),
+    "views": Measurement(scores.views, examples=2500, split="test", lists="answers"),
 }

@@ -1,6 +1,5 @@
 """What a network loses when parts of it are cut, shut or disturbed."""
 
-import copy
 import math
 from itertools import combinations
 from statistics import fmean
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from skipnb import probes
 from skipnb.models import Network
-from skipnb.probes.common import error_of, has_shortcut
+from skipnb.probes.common import copy_of, error_of, has_shortcut
 from skipnb.probes.paths import count_shortcuts
 
 
@@ -40,7 +39,7 @@ def reuse(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 
 @torch.no_grad()
 def lesions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     groups = probes.movable_blocks(model, x)
     movable = [index for group in groups for index in group]
     pairs = [pair for group in groups for pair in combinations(group, 2)]

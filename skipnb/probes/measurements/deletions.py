@@ -4,7 +4,6 @@ A lesion changes what later layers receive, so their stored means and variances 
 protocols tell that damage from the loss of what the block computed.
 """
 
-import copy
 import math
 from itertools import combinations
 from typing import Any
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from skipnb import probes
 from skipnb.models import Network
-from skipnb.probes.common import error_of, has_shortcut
+from skipnb.probes.common import copy_of, error_of, has_shortcut
 from skipnb.probes.statistics import with_fresh_statistics
 
 FOR_STATISTICS, FOR_ONE, FOR_A_DRAW = 256, 2048, 512  # images; the first are never scored
@@ -25,7 +24,7 @@ COUNTS = {"deleted": (2, 5, 10, 15, 20), "swapped": (1, 2, 5, 10)}
 @torch.no_grad()
 def deletions(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     """Each error is a pair: with stored statistics, then with fresh ones."""
-    model = copy.deepcopy(model).eval()
+    model = copy_of(model).eval()
     edge = min(FOR_STATISTICS, len(x) // 2)
     sample, x, y = x[:edge], x[edge:], y[edge:]
 

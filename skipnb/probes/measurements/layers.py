@@ -1,6 +1,5 @@
 """What a network's layers, gates and shortcuts are doing."""
 
-import copy
 import math
 from itertools import accumulate
 from typing import Any
@@ -13,7 +12,7 @@ from skipnb.errors import OptionError
 from skipnb.models import Network
 from skipnb.models.hyper import Mix
 from skipnb.models.linearised import Linearised
-from skipnb.probes.common import error_of, require_network
+from skipnb.probes.common import copy_of, error_of, require_network
 
 GATED_IMAGES = 256  # a convolutional network has a gate for every pixel of every channel
 
@@ -29,7 +28,7 @@ def gates(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
         "mean_gate": _means(activity["gate"]),
         "lesion_loss": lesions["loss"],
         "lesion_error": lesions["error"],
-        "intact_error": error_of(copy.deepcopy(model).eval()(x), y),
+        "intact_error": error_of(copy_of(model).eval()(x), y),
     }
 
 
@@ -52,7 +51,7 @@ def responses(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
 def pooled(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
     """What reaches the pooling, in training mode: stale running statistics are another fault."""
     require_network(model, "The measurement 'pooled'")
-    model = copy.deepcopy(model).train()
+    model = copy_of(model).train()
     maps = model.body(model.stem(x))
     if maps.ndim != 4:
         raise OptionError("The measurement 'pooled' needs a convolutional network.")

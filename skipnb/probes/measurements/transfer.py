@@ -1,6 +1,5 @@
 """What a network's frozen features are worth on other images: the shipped Fashion-MNIST sample."""
 
-import copy
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor
 from skipnb.datasets import Data, load
 from skipnb.errors import OptionError
 from skipnb.models import Network
-from skipnb.probes.common import require_network
+from skipnb.probes.common import copy_of, require_network
 from skipnb.probes.statistics import with_fresh_statistics
 
 LABELS = (256, 1024, 4096)
@@ -30,7 +29,7 @@ def transfer(model: Network, x: Tensor, y: Tensor) -> dict[str, Any]:
         guesses = (ridge_guesses(features[:n], clothes.train_y[:n], test) for n in LABELS)
         return [(guess != clothes.test_y).float().mean().item() for guess in guesses]
 
-    networks = {"stored": copy.deepcopy(model), "fresh": with_fresh_statistics(model, images[:256])}
+    networks = {"stored": copy_of(model), "fresh": with_fresh_statistics(model, images[:256])}
     measured: dict[str, Any] = {"labels": list(LABELS), "pixels": errors(pixels.flatten(1))}
     for name, network in networks.items():
         by_batch = [_stage_ends(network.eval(), part) for part in images.split(128)]

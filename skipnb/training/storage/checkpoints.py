@@ -24,7 +24,7 @@ def restore(path: Path, state: Mapping[str, Tensor]) -> dict[str, Any]:
         for name, tensor in state.items():
             # A checkpoint from another device may lack the loss scale, and nothing else.
             if name in tensors or not name.startswith("scaler."):
-                tensor.copy_(tensors[name])
+                tensor.copy_(tensors[name].view(tensor.shape))  # or a wrong one might broadcast
         progress = {name: notes[name] for name in PROGRESS}
     except (KeyError, RuntimeError) as error:
         raise SkipnbError(

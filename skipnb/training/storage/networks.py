@@ -26,7 +26,14 @@ def unpack(config: Config, weights: Weights) -> tuple[nn.Module, dict[str, Any]]
     if weights is None:
         raise SkipnbError(f"{config.name} kept no weights: train with keep_weights=True.")
     model, (tensors, notes) = config.build(), tensor_files.unpack(weights)
-    model.load_state_dict(tensors)
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        source = weights if isinstance(weights, Path) else "The weights"
+        raise SkipnbError(
+            f"{source} does not fit {config.name} ({' '.join(str(error).split())[:200]}). Move it "
+            "away, with its record, to train that run again."
+        ) from error
     return model.eval(), notes
 
 

@@ -13,6 +13,7 @@ from skipnb.training.own.options import to_json
 
 FORMAT = 1
 _FIELDS = {"config", "diverged", "curves", "final", "measured", "seconds", "environment"}
+_SCORES = ("train_loss", "train_error", "test_loss", "test_error")
 
 
 def record_path(folder: Path, config: Config) -> Path:
@@ -43,6 +44,8 @@ def parse(read: Callable[[], bytes], path: Path) -> dict[str, Any]:
         stored |= {name: _with_nan(stored[name]) for name in ("curves", "final", "measured")}
         _require_sound(stored)
         config = Config.from_dict(stored["config"])
+        if lost := {*config.measure} - stored["measured"].keys():
+            raise ValueError(f"it lacks the measurement {min(lost)}")
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SkipnbError(
             f"{path} is not a readable record ({error}). Move it away to train that run again."
@@ -68,6 +71,8 @@ def _require_sound(stored: dict[str, Any]) -> None:
     lists = all(type(curve) is list for curve in curves.values())
     if not lists or not {*map(type, numbers)} <= {int, float}:
         raise ValueError("a score or a time is not a number")
+    if lost := [name for name in _SCORES if curves and name in final and not curves.get(name)]:
+        raise ValueError(f"it has no curve of {lost[0]}")
     if not stored["diverged"] and (missing := curves.keys() - final.keys()):
         raise ValueError(f"it has no final {min(missing)}")
 

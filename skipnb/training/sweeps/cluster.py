@@ -1,7 +1,9 @@
 """Jobs on the workers of a Dask cluster. Records come back over the network and are stored here."""
 
+import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from skipnb.errors import SkipnbError
 from skipnb.training.own.checks import check
@@ -35,7 +37,7 @@ def run_on_cluster(
         raise SkipnbError(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
         ) from error
-    with client:
+    with _without_dasks_tracebacks(), client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
@@ -54,11 +56,28 @@ def run_on_cluster(
                 continue
             store.add(records)
             finished()
+        if isinstance(failure, distributed.CancelledError):
+            raise SkipnbError(
+                f"The scheduler at {address} was lost, or restarted. Finished runs are saved: "
+                "once it is back, repeat the command to train the rest."
+            ) from failure
         if failure:
             raise SkipnbError(
                 f"A job failed on the cluster at {address}: {failure!r}. Finished runs are saved: "
                 "mend the cause, and repeat the command to train the rest."
             ) from failure
+
+
+@contextmanager
+def _without_dasks_tracebacks() -> Iterator[None]:
+    """Its client logs each failure at length, and then reports it to us as well."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _work(job: Job, store: Store, device: str | None) -> list[Record]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,14 +19,13 @@ from skipnb.training.fast.devices import cpu_threads, pick_device
 from skipnb.training.recipe import Recipe
 from skipnb.training.records import Record
 from skipnb.training.runs import Run
-from skipnb.training.storage import networks
 from skipnb.training.storage.naming import name_of
+from skipnb.training.storage.room import room_for
 from skipnb.training.sweeps.store import Store
 
 STACKABLE = ("highway_mlp", "plain_mlp", "shortcut_mlp")
 STACK_SIZE = 8
 UNFINISHED = ".unfinished"  # in a results folder: checkpoints and locks
-_ROOM_FOR_A_RECORD = 1 << 16
 
 Report = Callable[[str, int], None]  # called with a job's name and its epochs done
 
@@ -73,9 +73,15 @@ class Job:
             return run.records(keep_weights=bool(store and store.keeps_networks))
 
     def complete(
-        self, store: Store, device: str | None, report: Report | None = None, *, wait: bool = True
+        self,
+        store: Store | Path,
+        device: str | None,
+        report: Report | None = None,
+        *,
+        wait: bool = True,
     ) -> None:
         """Borrow, resume or train, and store. If another process is at it: wait, or return."""
+        store = store if isinstance(store, Store) else Store(store, store)
         checkpoint = self.checkpoint(store)
         with self.claimed(store, wait=wait) as ours:
             if not ours:
@@ -127,9 +133,10 @@ class Job:
     @contextmanager
     def _room_kept(self, placeholder: Path, store: Store) -> Iterator[None]:
         """Hold disk space for the results, so that a full disk stops a run before it starts."""
-        kept = (c for c in self.configs if c.keep_weights or store.keeps_networks)
-        weights = sum(len(networks.pack(config, config.build())) for config in kept)
-        write_atomically(placeholder, bytes(_ROOM_FOR_A_RECORD * len(self.configs) + weights))
+        epochs, kept = count_epochs(self.configs[0]), store.keeps_networks
+        sizes = (room_for(c, epochs, weights=c.keep_weights or kept) for c in self.configs)
+        # Random, or a file system that compresses would keep no room for it.
+        write_atomically(placeholder, os.urandom(sum(sizes)))
         try:
             yield
         finally:
