@@ -4,6 +4,12 @@ copyright: "2026"
 only_build_toc_files: true
 exclude_patterns: [".*", _build, authoring, chapters/book, data, skipnb, tests, "**.ipynb_checkpoints"]
 
+# A GitHub address here, then `python run.py sync`, gives each notebook its Colab and Binder
+# buttons, and lets it install skipnb.
+repository:
+  url: ""
+  branch: main
+
 execute:
   execute_notebooks: force  # a cache would publish stale figures after a change in skipnb
   timeout: 300

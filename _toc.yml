@@ -55,6 +55,7 @@ parts:
     chapters:
       - file: book/manual/install
       - file: book/manual/commands
+      - file: book/manual/publishing
       - file: book/manual/python
       - file: book/manual/data
       - file: book/manual/segmentation

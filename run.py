@@ -2,12 +2,14 @@
 
 python run.py lab    [options for JupyterLab]
 python run.py test   [options for pytest]
-python run.py build  [options for jupyter-book build]
+python run.py build  [--no-solutions, or options for jupyter-book build]
+python run.py pdf    [--no-solutions] the book as _build/book.pdf
 python run.py sync   for authors: bring numbers, ledger and notebooks up to date
 """
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -25,18 +27,58 @@ COMMANDS = {
     "test": ["-m", "pytest"],
     "build": ["-c", "from jupyter_book.cli.main import main; main()", "build", str(ROOT), "-W"],
     "sync": ["-m", "authoring"],
+    "pdf": ["-m", "skipnb", "pdf", str(ROOT / "_build" / "book.pdf")],
 }
+STUDENTS_SITE = ["-m", "skipnb", "site", str(ROOT / "_build" / "students")]
+EVERYTHING = {"dask", "hub", "site", "test"}
+EXTRAS = {"lab": {"hub"}, "build": {"hub", "site"}, "pdf": {"hub", "site"}}
+# Of the torch in constraints.txt: its longest path below this folder, and its oldest macOS.
+TORCH_PATH, TORCH_MACOS = 191, 14
 
 
-def fingerprint() -> bytes:
+def fingerprint() -> str:
     """Changes when the dependencies do, or when the folder moves."""
     files = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    return hashlib.sha256(files + os.fsencode(ROOT)).hexdigest().encode()
+    return hashlib.sha256(files + os.fsencode(ROOT)).hexdigest()
 
 
-def install() -> None:
-    if PYTHON.exists() and STAMP.exists() and STAMP.read_bytes() == fingerprint():
+def obstacle() -> str:
+    """Why PyTorch cannot be installed here, which pip would say only obscurely."""
+    room = 259 - 1 - TORCH_PATH
+    if platform.system() == "Windows" and len(str(ROOT)) > room and not has_long_paths():
+        return (
+            f"This folder's path has {len(str(ROOT))} characters, and PyTorch adds {TORCH_PATH}, "
+            f"past Windows' limit of 260. Move the book to a path of {room} or fewer, such as "
+            r"C:\skipnb, or turn on Windows' long paths."
+        )
+    release, _, processor = platform.mac_ver()
+    if release and processor != "arm64":
+        return (
+            "PyTorch has no build for an Intel Mac, or for an Intel Python on a newer Mac. On "
+            "Apple silicon, install an arm64 Python. Otherwise read the book's site, or use Colab."
+        )
+    if release and 11 <= int(release.split(".")[0]) < TORCH_MACOS:  # some Pythons only say 10.16
+        return (
+            f"The book's PyTorch needs macOS {TORCH_MACOS} or later, and this is {release}. Update "
+            "macOS, or read the book's site, or use Colab."
+        )
+    return ""
+
+
+def has_long_paths() -> bool:
+    key = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
+    query = ["reg", "query", key, "/v", "LongPathsEnabled"]
+    return b"0x1" in subprocess.run(query, capture_output=True).stdout
+
+
+def install(extras: "set[str]") -> None:
+    """Each command adds what it needs to what is there."""
+    stamp, *had = STAMP.read_text("ascii").split() or [""] if STAMP.exists() else [""]
+    if PYTHON.exists() and stamp == fingerprint() and extras <= {*had}:
         return
+    if cause := obstacle():
+        sys.exit(cause)
+    wanted = sorted(extras | {*had})
     print(f"Installing the book into {VENV}. This takes a few minutes, once.", flush=True)
     # Resolved first, since this may be the interpreter of the very folder that is about to go.
     base_python = str(Path(getattr(sys, "_base_executable", sys.executable)).resolve())
@@ -46,8 +88,16 @@ def install() -> None:
     VENV.mkdir(exist_ok=True)
     STARTED.touch()
     STAMP.unlink(missing_ok=True)
-    everything = ".[dask,hub,site,test]"
-    pip = [str(PYTHON), "-m", "pip", "install", "-c", "constraints.txt", "-e", everything]
+    pip = [
+        str(PYTHON),
+        "-m",
+        "pip",
+        "install",
+        "-c",
+        "constraints.txt",
+        "-e",
+        f".[{','.join(wanted)}]",
+    ]
     if subprocess.call([base_python, "-m", "venv", str(VENV)]):
         sys.exit("Python could not create .venv. On Debian or Ubuntu, install python3-venv.")
     if subprocess.call(pip, cwd=ROOT):
@@ -55,7 +105,7 @@ def install() -> None:
     # pip links this folder by its path in UTF-8, which older Pythons read in the locale's encoding.
     for link in (*VENV.glob("lib/*/site-packages/*skipnb.pth"), *VENV.glob("Lib/*/*skipnb.pth")):
         link.write_text(os.path.relpath(ROOT, link.parent) + "\n", encoding="ascii")
-    STAMP.write_bytes(fingerprint())
+    STAMP.write_text(" ".join([fingerprint(), *wanted]), "ascii")
     STARTED.unlink()
 
 
@@ -67,7 +117,7 @@ def main(arguments: list[str]) -> int:
         sys.exit(f"Choose a command: {', '.join(COMMANDS)}.\n\n{__doc__}")
     if sys.version_info < (3, 11):  # noqa: UP036 (this file runs before anything checks that)
         sys.exit(f"The book needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    install()
+    install(EXTRAS.get(arguments[0], EVERYTHING))
     # Notebook kernels start whichever `python` comes first on the path.
     os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"
     if arguments[0] == "test":
@@ -76,7 +126,12 @@ def main(arguments: list[str]) -> int:
             arguments = [*arguments, "--nbval-current-env"]
         else:
             arguments = ["test", "-n", "2", "--dist", "loadgroup", *arguments[1:]]
-    command = [str(PYTHON), *COMMANDS[arguments[0]], *arguments[1:]]
+    students = arguments[0] == "build" and "--no-solutions" in arguments
+    command = [
+        str(PYTHON),
+        *(STUDENTS_SITE if students else COMMANDS[arguments[0]]),
+        *arguments[1:],
+    ]
     if os.name == "posix":
         os.execv(PYTHON, command)  # so that Ctrl-C and kill reach the program itself
     return subprocess.call(command)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from authoring import api, facts, ledger, mirror, notebooks, prose
+from authoring.setup_cell import with_setup
 from skipnb.errors import SkipnbError
 from skipnb.files import BOOK, BOOK_RECORDS, write_atomically
 from skipnb.training.sweeps.store import pack
@@ -29,6 +30,7 @@ def sync() -> list[str]:
         update(path, text.encode())
         faults += [f"{path.relative_to(BOOK)}:{fault}" for fault in prose.faults(path, text)]
     for script in notebooks.scripts():
+        update(script, with_setup(script.read_text(encoding="utf-8")).encode())
         update(script.with_suffix(".ipynb"), notebooks.twin(script))
     for path, content in mirror.pages().items():
         update(path, content)

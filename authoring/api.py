@@ -47,7 +47,8 @@ MEMBERS = {
     "skipnb.experiments.Claim": "judge",
     "skipnb.experiments.Experiment": "configs run recorded evidence summary",
     "skipnb.views.Chart": "line points seeds bars row level heatmap picture photograph "
-    "without_axes",
+    "without_axes save",
+    "skipnb.views.Explorer": "save",
     "skipnb.views.Workbench": "add_to",
     "skipnb.views.theme": "colour",
 }

@@ -22,6 +22,19 @@
 # and everything else stays the same. (In JupyterLab, first choose **Run ▸ Run All Cells**. Cells that
 # only draw are folded; click one to read it. `skipnb` is the book's own package.)
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 from functools import cache
 
@@ -362,10 +375,23 @@ views.ledger(experiments.judged("00-tour"))
 #    keep the shortcut at the identity, and start a gate nearly shut.
 # 4. **A network that trains may not be using its depth.** Always compare it with a shallow one.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>A 100-layer network has a higher training error than a 10-layer one. Is it overfitting?</summary>
+# <p>No. An overfitted network fits its training set <i>better</i>. This is degradation.</p></details>
+#
+# <details class="skipnb-question"><summary>A shortcut keeps 0.9 of its input. About how much crosses 50 blocks?</summary>
+# <p>One part in two hundred, since the factor applies 50 times.</p></details>
+#
+# <details class="skipnb-question"><summary>Should a deep network's gates start open, half open or nearly shut?</summary>
+# <p>Nearly shut. Each block then starts close to the identity.</p></details>
+#
 # ## Exercises
 #
-# Replace each `...` and run the cell: `check` tells you what is wrong. Worked answers are in the
-# [solutions](book/solutions/solutions-00-tour.ipynb).
+# Replace each `...` with your answer, and run the cell.
+# Worked answers are in the [solutions](book/solutions/solutions-00-tour.ipynb).
 #
 # **1. Code.** Write a block whose shortcut is multiplied by any `scale`.
 
@@ -392,11 +418,31 @@ check(surviving_share)
 # %% [markdown]
 # **3. Derive.** How close to 1 must a scaled shortcut's $\lambda$ be for half of the input to
 # survive 99 blocks? And 999? Find a simple rule for large $L$.
-#
+# Return the exact $\lambda$ for any number of `blocks`.
+
+
+# %%
+def halving_scale(blocks):
+    return ...
+
+
+check(halving_scale)
+
+# %% [markdown]
 # **4. Derive.** Suppose that each branch of a residual network adds a vector whose entries have mean
 # square $v$, uncorrelated with the signal so far. How does the signal's root mean square grow with
 # the number of blocks? Compare your answer with the opening figure's signal panel at 100 layers.
-#
+# Return it, if the signal starts with the mean square `m`.
+
+
+# %%
+def signal_rms(m, v, blocks):
+    return ...
+
+
+check(signal_rms)
+
+# %% [markdown]
 # **5. Experiment.** Can a smaller learning rate rescue the 100-layer plain network? Take
 # `config = playground(100, "none")`, change `config.recipe` with `dataclasses.replace`, and train it
 # with `training.train`. Compare the best that you find with the 10-layer plain network.

@@ -18,6 +18,19 @@
 # In this chapter you will write both networks and their training loop, and see the failure for
 # yourself. Then you will test five explanations of it. Start by moving the slider.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 from functools import cache
 
@@ -672,6 +685,19 @@ ledger(experiments.judged("01-degradation"))
 #    becomes the easy thing to do, and depth becomes a gain.
 # 5. **A small experiment can hide a real effect.** Ask whether it could have shown one.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Why can too little capacity not explain degradation?</summary>
+# <p>The deeper network contains the shallower one: its extra layers could copy their input.</p></details>
+#
+# <details class="skipnb-question"><summary>In a deep plain network with batch norm, does the first layer's gradient start tiny or huge?</summary>
+# <p>Huge. It grows on its way back through every layer.</p></details>
+#
+# <details class="skipnb-question"><summary>A residual block should compute the identity. What must its branch learn?</summary>
+# <p>Zero, which is much easier for a stack of layers than a copy is.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-01-degradation.ipynb).
@@ -705,7 +731,17 @@ check(silence)
 # Show that multiplying $W$ by $c > 0$ changes neither the layer's output nor the gradient that it
 # passes back, and find what it does to the gradient of $W$ itself. What follows for a layer whose
 # weights were thrown far from the origin by one huge early gradient?
-#
+# Return the factor by which the gradient of $W$ changes.
+
+
+# %%
+def gradient_factor(c):
+    return ...
+
+
+check(gradient_factor)
+
+# %% [markdown]
 # **4. Diagnose.** A colleague doubles a network's depth, and its test error rises from 12% to 17%.
 # She proposes more dropout. Which one further number do you ask for, and what do you advise in each
 # case?

@@ -19,6 +19,19 @@
 # In this chapter you will build a highway network, and work out how far shut its gates must start. Then
 # you will look inside a trained one, to see what its layers are doing.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
 from skipnb import experiments, models, probes
@@ -517,6 +530,19 @@ ledger(experiments.judged("02-highway"))
 #    race against a shallow network too.
 # 4. **Trained gates are sparse and depend on the input.** Most layers make small corrections, and any one
 #    of them can go.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>What does a highway layer compute when T = 0?</summary>
+# <p>Its input, unchanged. The gradient passes back unchanged too.</p></details>
+#
+# <details class="skipnb-question"><summary>You make a highway network ten times as deep. How should the gate bias change?</summary>
+# <p>It should fall by about ln 10, which is 2.3.</p></details>
+#
+# <details class="skipnb-question"><summary>A 100-layer highway network trains well. Does it use 100 layers?</summary>
+# <p>Not necessarily. With its gates shut it is a shallow network, so compare it with one.</p></details>
 #
 # ## Exercises
 #

@@ -19,6 +19,19 @@
 # In this chapter you will derive that route, and learn to predict from a block's diagram whether it will
 # train. Then you will build the block that keeps the route perfectly clean.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
 from skipnb import experiments, models
@@ -460,6 +473,19 @@ ledger(experiments.judged("03-residual-algebra"))
 # 4. **What follows the addition is on the route too.** Pre-activation leaves nothing there.
 # 5. **A clean route needs a small branch.** With a full-sized one, a residual network explodes.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Which is safe to scale by one half in every block: the shortcut or the branch?</summary>
+# <p>The branch. A factor on the shortcut compounds, and erases the direct route.</p></details>
+#
+# <details class="skipnb-question"><summary>A projection can learn the identity. Why not put one on every shortcut?</summary>
+# <p>It starts as a random matrix, and the direct route becomes a long product of them.</p></details>
+#
+# <details class="skipnb-question"><summary>What does pre-activation take off the direct route?</summary>
+# <p>The ReLU that followed each addition.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-03-residual-algebra.ipynb).
@@ -505,11 +531,31 @@ check(pooled_shortcut)
 # **4. Derive.** Dropout on the shortcut keeps each entry with probability ½ and doubles what it keeps,
 # so its mean is the identity. Find the mean and the variance of one entry's direct route through 27
 # blocks, and the chance that it is not zero.
-#
+# Return the variance for any number of `blocks`.
+
+
+# %%
+def route_variance(blocks):
+    return ...
+
+
+check(route_variance)
+
+# %% [markdown]
 # **5. Derive.** If every $J_l$ stretches no vector by more than $\varepsilon < 1$, bound the singular
 # values of $\prod (I + J_l)$ from above and below. Which $\varepsilon$ keeps both bounds away from 0 and
 # infinity at every depth? Why does exercise 2 allow much more?
-#
+# Return the two bounds, the lower first.
+
+
+# %%
+def singular_bounds(epsilon, blocks):
+    return ...
+
+
+check(singular_bounds)
+
+# %% [markdown]
 # **6. Experiment.** Is option C's failure owed to the random start of its projections? Set each
 # square one to the identity with `nn.init.dirac_`, in `models.cifar_resnet(32, shortcut="C", width=8,
 # in_channels=1)`, and train it with this chapter's `sample` and `recipe`. Then find what else on that shortcut is not the identity, and remove that too.

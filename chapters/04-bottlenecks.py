@@ -19,6 +19,19 @@
 # You will learn to price a network in your head, and build ResNet-50 exactly enough to run published
 # weights in it. Then you will take apart the most quoted number of the ResNet paper.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
 import torch
@@ -437,6 +450,19 @@ ledger(experiments.judged("04-bottlenecks"))
 #    the papers a lower error. It pays in memory.
 # 4. **An error rate belongs to a network *and* a way of testing it.** Crops, scales and ensembles took 6.7% to 3.57%.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>You halve a map's side and double its channels. What happens to a 3×3 layer's cost?</summary>
+# <p>Nothing. It has four times the weights, and a quarter of the pixels.</p></details>
+#
+# <details class="skipnb-question"><summary>What are a bottleneck's two 1×1 layers for?</summary>
+# <p>The first narrows the stream, so that the 3×3 is cheap. The second widens it again for the addition.</p></details>
+#
+# <details class="skipnb-question"><summary>Two papers give different errors for the same trained network. Can both be right?</summary>
+# <p>Yes. One may test a single crop, and the other average many crops and scales.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-04-bottlenecks.ipynb).
@@ -482,7 +508,17 @@ check(ensemble)
 # **4. Derive.** Fix the *stream* at $c$ channels, and let the inner width be $c/r$. What does a block
 # cost? At which ratio $r$ do its two 1×1 layers cost as much as its 3×3? At which does a projection
 # cost more than the branch?
-#
+# Return the cost, in multiply-adds a pixel.
+
+
+# %%
+def narrowed_cost(channels, ratio):
+    return ...
+
+
+check(narrowed_cost)
+
+# %% [markdown]
 # **5. Derive.** Explain exactly why v1.5 costs 231,211,008 more multiply-adds than v1, whether it has
 # 50, 101 or 152 layers.
 #

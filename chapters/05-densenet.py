@@ -19,6 +19,19 @@
 # You will build one, train it, and cut its connections to see whether it uses them. First, watch what
 # "efficient" means. Change the cost on the horizontal axis.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input", "timed"]
 import timeit
 
@@ -474,6 +487,19 @@ ledger(experiments.judged("05-densenet"))
 #    Without checkpointing, its memory grows as the square of a block's length.
 # 4. **To learn what a network uses, cut it.** A picture of weights needs a control, such as the untrained network.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>A dense block starts with 16 channels, and each layer adds 12. How many does the fifth layer read?</summary>
+# <p>64: the 16, and 12 from each of the four layers before it.</p></details>
+#
+# <details class="skipnb-question"><summary>Why can a DenseNet's layers be so narrow?</summary>
+# <p>They need only add new features. The old ones are passed on by concatenation.</p></details>
+#
+# <details class="skipnb-question"><summary>A network has a third of another's parameters. Is it faster?</summary>
+# <p>You cannot tell. Time depends on how often each weight is used, and on how much memory is moved.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-05-densenet.ipynb).
@@ -508,7 +534,17 @@ check(read_separately)
 # **4. Derive.** With compression $\theta$ and $n$ layers a block, block $b + 1$ starts with
 # $c_{b+1} = \theta\,(c_b + nk)$ channels. What happens to $c_b$ over many blocks, for $\theta = 1$ and for
 # $\theta = \tfrac12$?
-#
+# Return the number at which it settles for $\theta < 1$.
+
+
+# %%
+def settled_channels(theta, layers, growth):
+    return ...
+
+
+check(settled_channels)
+
+# %% [markdown]
 # **5. Experiment.** Run one training step through `cifar_densenet(16)` with and without
 # `checkpoint=True`, from the same weights. Compare the gradients, the batch norms' running means, and the
 # peak memory. Then predict what `num_batches_tracked` is in this chapter's `thrifty`, and look.

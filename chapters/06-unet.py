@@ -20,6 +20,19 @@
 # By the end you will have written a U-Net, trained it on a real micrograph, and learned to score
 # its masks. First, see what the skips are for. Move the slider to make the objects smaller.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import tempfile
 from pathlib import Path
@@ -725,6 +738,19 @@ ledger(experiments.judged("06-unet"))
 # 4. **Pixels and objects are different goals.** One wrong pixel can merge two cells. Choose the score, and the loss's
 #    weights, for the one that you need.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>What do a U-Net's skips carry that its lowest level has lost?</summary>
+# <p>Position: the fine detail that pooling threw away.</p></details>
+#
+# <details class="skipnb-question"><summary>Where will a U-Net miss its skips more: on small nuclei, or on large organs?</summary>
+# <p>On small nuclei. Skips sharpen edges, and a small object is mostly edge.</p></details>
+#
+# <details class="skipnb-question"><summary>A mask is right in all but a few pixels. Can its count of cells be badly wrong?</summary>
+# <p>Yes. One pixel can join two cells into one.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-06-unet.ipynb).
@@ -755,17 +781,47 @@ check(iou)
 # %% [markdown]
 # **3. Derive.** A round nucleus of radius $r$ is predicted one pixel too large all round. What is its IoU at $r = 5$
 # and at $r = 50$? What does that say about comparing IoUs across data sets, and about where skips will matter most?
-#
+# Return the IoU for any `radius`.
+
+
+# %%
+def grown_iou(radius):
+    return ...
+
+
+check(grown_iou)
+
+# %% [markdown]
 # **4. Derive.** With tiles of input side $s$, the paper's network reads $s^2/(s - 184)^2$ pixels for each that it labels.
 # Find that ratio at 252, 572 and 1,020. Why did the authors prefer one large tile to a batch of small ones?
-#
+# Return the ratio for any `side`.
+
+
+# %%
+def read_ratio(side):
+    return ...
+
+
+check(read_ratio)
+
+# %% [markdown]
 # **5. Experiment.** Take the trained U-Net with all its skips, and replace one skip at a time by its channels' means,
 # *without retraining*. Compare the IoUs with those of the networks that were trained without that skip. Which question
 # does each experiment answer?
 #
 # **6. Code and experiment.** Change your `UNet` so that it *adds* each skip, as a ResNet would. Which layers change shape? Train
 # it with the same recipe. Then show that the concatenating network could compute anything that the adding one can.
-#
+# For the check, return a new, untrained one.
+
+
+# %%
+def adding_unet(channels, classes, levels):
+    return ...
+
+
+check(adding_unet)
+
+# %% [markdown]
 # ## References
 #
 # The network and its method are from Ronneberger, Fischer and Brox (2015). Other tests of long skips are by Long, Shelhamer and

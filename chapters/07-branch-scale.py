@@ -16,6 +16,19 @@
 # to keep its branches small, though not every author presented it as one. Here are eight networks that
 # differ only in that device, before any training.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 from functools import cache
 
@@ -703,6 +716,28 @@ ledger(experiments.judged("07-branch-scale"))
 # - **That a rough surface causes the failure.** The deep plain network's slice is drawn round a poor
 #   solution, and the residual one's round a good one. The picture may be a symptom.
 #
+# ## What to remember
+#
+# 1. **A full-sized branch doubles the mean square in every block.** A perfect shortcut does not prevent that.
+# 2. **Every remedy makes the branch small beside the stream.** A scale, a start at zero and batch norm all
+#    let a deep network begin as a shallow one.
+# 3. **The scale must fall with depth:** as $1/\sqrt{L}$ for independent branches, and $1/L$ for aligned ones.
+#    A constant only postpones the explosion.
+# 4. **Stable is not the same as useful.** That 10,000 layers train does not show that they help.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Each branch is as strong as its input. How much does the mean square grow in ten blocks?</summary>
+# <p>About a thousandfold, since it doubles in each.</p></details>
+#
+# <details class="skipnb-question"><summary>You scale the branches by 1/√L. About how much does the mean square grow in all?</summary>
+# <p>By a factor of about e, whatever the depth.</p></details>
+#
+# <details class="skipnb-question"><summary>A branch ends in a layer of zeros. Is it stuck there?</summary>
+# <p>No. That layer's input is not zero, so it gets a gradient.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-07-branch-scale.ipynb).
@@ -734,14 +769,44 @@ check(filter_normalised)
 # %% [markdown]
 # **3. Derive.** Another remedy divides the whole sum: $x_{l+1} = (x_l + F(x_l))/\sqrt{2}$. Show that it
 # keeps $v_l$ constant. What is its direct route after $L$ blocks, and would you use it?
-#
+# Return the direct route's factor.
+
+
+# %%
+def divided_route(blocks):
+    return ...
+
+
+check(divided_route)
+
+# %% [markdown]
 # **4. Derive.** Suppose that all $L$ branches put out the *same* vector, of mean square 1, as they tend
 # to after a first step. How does the stream grow with $\beta = 1/\sqrt{L}$? What $\beta$ would hold it
 # steady?
-#
+# Return the mean square of all that they add, for any $\beta$.
+
+
+# %%
+def aligned_mean_square(blocks, beta):
+    return ...
+
+
+check(aligned_mean_square)
+
+# %% [markdown]
 # **5. Experiment.** The constant 0.1 was enough for 64 blocks. Predict the number of blocks at which it
 # multiplies the mean square by a million, and measure it with `scaled_mlp(..., remedy="constant")`.
-#
+# Return your prediction for any constant `beta` and any `growth`.
+
+
+# %%
+def blocks_until(beta, growth):
+    return ...
+
+
+check(blocks_until)
+
+# %% [markdown]
 # ## References
 #
 # The constant scale is from Szegedy et al. (2016), Fixup from Zhang et al. (2019), SkipInit and the

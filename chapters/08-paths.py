@@ -16,6 +16,19 @@
 # and almost nothing happened. Here is their experiment, on four networks of ours. Deleting a residual
 # block removes its branch and keeps its shortcut; a deleted plain block passes its input on.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
 import time
@@ -512,6 +525,27 @@ ledger(experiments.judged("08-paths"))
 #   than it needs. The pretrained ResNet-18 of [chapter 13](13-audit.ipynb) has large branches.
 # - **How stochastic depth does in a long run.** Huang et al. train for 500 epochs, and we for ten.
 #
+# ## What to remember
+#
+# 1. **$L$ residual blocks unravel into $2^L$ paths.** Most cross about half of the branches.
+# 2. **Short paths carry the gradient,** because each branch that a path crosses shrinks it.
+# 3. **A residual network survives the loss of a block, and a plain one does not.** Stochastic depth makes
+#    such deletions part of training.
+# 4. **A lesion overstates what was lost.** Later batch norms expect the old statistics.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>How many paths run through ten residual blocks?</summary>
+# <p>1,024. At each block, a path takes the branch or the shortcut.</p></details>
+#
+# <details class="skipnb-question"><summary>You delete one branch. What share of all the paths is left?</summary>
+# <p>Half. In a plain network, the only path is broken.</p></details>
+#
+# <details class="skipnb-question"><summary>Most paths are of middling length. Why do shorter ones carry the gradient?</summary>
+# <p>Each branch shrinks the gradient, and that outweighs the longer paths' greater number.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-08-paths.ipynb).
@@ -543,7 +577,17 @@ check(expected_blocks)
 # **3. Derive.** Suppose that the paths' gradients are uncorrelated, so that their squared norms add.
 # Find the mean length, weighted by squared norm, for $L$ blocks and $r = 1/\sqrt{L}$. What happens as
 # $L$ grows?
-#
+# Return the mean length for any $r$.
+
+
+# %%
+def mean_path_length(blocks, r):
+    return ...
+
+
+check(mean_path_length)
+
+# %% [markdown]
 # **4. Derive.** Show that swapping two neighbouring linear blocks changes their product by
 # $W_1W_2 - W_2W_1$. If both have size $r$, how does that compare with deleting one?
 #

@@ -21,6 +21,19 @@
 # The argument starts from something that a residual layer can do and a plain one cannot: keep two
 # inputs apart.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
 from itertools import product
@@ -432,6 +445,28 @@ ledger(experiments.judged("09-variable-depth"))
 # - **That RepVGG's branches do nothing but ease the descent.** They leave the family of functions as it
 #   was, but may steer training to different members of it.
 #
+# ## What to remember
+#
+# 1. **A shortcut changes two things:** how a network trains, and which functions it can compute.
+# 2. **RepVGG changes only the training.** Its branches merge into one plain convolution afterwards.
+# 3. **Partial linearisation changes only the function.** It gives a trained plain network paths of many
+#    depths.
+# 4. **Whether such a mixture is better in itself is still open here.** Our networks were far smaller than the
+#    paper's.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Can a trained RepVGG compute anything that a plain network of its shape cannot?</summary>
+# <p>No. Its branches merge exactly into that plain network.</p></details>
+#
+# <details class="skipnb-question"><summary>Why can a ResNet's shortcut not be merged in the same way?</summary>
+# <p>It goes round a ReLU. Only linear branches add up to one convolution.</p></details>
+#
+# <details class="skipnb-question"><summary>Half of each layer's channels are made linear, in ten layers. How many nonlinearities does a path cross?</summary>
+# <p>Five on average, but anything from none to ten.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-09-variable-depth.ipynb).
@@ -467,7 +502,17 @@ check(depth_spread)
 # **4. Derive.** Find the NAPL of an ordinary `cifar_resnet` of depth $6n + 2$, whose blocks have one
 # ReLU in the branch and one after the addition. What is it for the pre-activation block, which has both
 # in the branch?
-#
+# Return the first of the two, with the stem's ReLU counted.
+
+
+# %%
+def resnet_napl(n):
+    return ...
+
+
+check(resnet_napl)
+
+# %% [markdown]
 # **5. Experiment.** Compare a RepVGG with its merged copy in *training* mode. Why do they differ? Then
 # time both in evaluation mode.
 #

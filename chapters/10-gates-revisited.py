@@ -20,6 +20,19 @@
 # Here are nine networks with the same branches and, for each seed, the same starting weights. Only the
 # merge differs.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
 import timeit
@@ -566,6 +579,26 @@ ledger(experiments.judged("10-gates-revisited"))
 # 6. **Train the shallow network too.** If it does as well, your deep one is a shallow one with
 #    overheads. The [audit](13-audit.ipynb) will show you which layers are idle.
 #
+# ## What to remember
+#
+# 1. **A learned gate must beat a cheap rival:** addition, with a small branch.
+# 2. **Twice the depth needs half the opening.** So lower the gate bias by $\ln L$.
+# 3. **Shut gates save no time** unless whole layers shut together.
+# 4. **A task that needs no depth cannot reward a gate.** Train the shallow network too.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Every gate is fixed at one half. What is the direct route through 20 layers?</summary>
+# <p>About one millionth.</p></details>
+#
+# <details class="skipnb-question"><summary>Nine gates in ten are shut. Is the layer ten times as fast?</summary>
+# <p>No. The gates must still be computed, and dense arithmetic cannot skip scattered units.</p></details>
+#
+# <details class="skipnb-question"><summary>Two layers solve a task. What can forty layers on it tell you about a gate?</summary>
+# <p>Only whether it does harm. It has no chance to help.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-10-gates-revisited.ipynb).
@@ -601,7 +634,17 @@ check(soft_loss)
 # **4. Derive.** Give each layer a single gate for all its $d$ units. What share of a plain layer's
 # multiply-adds does it cost if the gate is shut for a share $s$ of the examples? Why would it be easier
 # to turn into time?
-#
+# Return the share, for $d$ = `units` and $s$ = `shut`.
+
+
+# %%
+def gated_cost(units, shut):
+    return ...
+
+
+check(gated_cost)
+
+# %% [markdown]
 # **5. Experiment.** Is a deep highway network with a very low bias anything more than its first layer?
 # Train `highway_mlp(50)` with biases of −3 and −10 on the MNIST sample, delete all their highway
 # layers, and measure what each loses.

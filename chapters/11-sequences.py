@@ -18,6 +18,19 @@
 # recurrent unit* (GRU) is a simpler relative. Here is the gradient that the last output of each, and of
 # a plain recurrent network (RNN), sends back to the inputs.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import math
 from functools import cache
@@ -491,6 +504,29 @@ ledger(experiments.judged("11-sequences"))
 # - **That the recurrent networks cost the same.** They have equal parameters, but a depth of 8 is eight
 #   small products in sequence, and takes several times as long.
 #
+# ## What to remember
+#
+# 1. **Time is depth.** An LSTM's cell is a gated shortcut from one step to the next, and the forget gate sets
+#    how long it remembers.
+# 2. **A recurrent highway network adds depth within each step,** behind the same kind of gate.
+# 3. **A transformer is a residual network.** Post-LN puts a norm on the direct route, and pre-LN keeps that
+#    route clean.
+# 4. **Mixing several streams is a product along the route too.** Doubly stochastic matrices keep that product
+#    bounded.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>A forget gate stays at 0.9. After how many steps is half of the cell's content gone?</summary>
+# <p>About seven.</p></details>
+#
+# <details class="skipnb-question"><summary>Which keeps the direct route clean: post-LN or pre-LN?</summary>
+# <p>Pre-LN. Its norm is inside the branch.</p></details>
+#
+# <details class="skipnb-question"><summary>Why can a free matrix that mixes the streams be dangerous?</summary>
+# <p>It lies on the direct route, so its gain is multiplied over all the layers.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-11-sequences.ipynb).
@@ -522,7 +558,17 @@ check(tied_parameters)
 # **3. Derive.** It is often said that a GRU has half the parameters of an LSTM of the same width. Count
 # the affine maps in each. (A GRU has a *reset* gate besides $z$, and an LSTM an *output* gate besides
 # $f$ and $i$.)
-#
+# Return the weights of a GRU and of an LSTM, as a pair, leaving out the biases.
+
+
+# %%
+def gru_and_lstm(inputs, width):
+    return ...
+
+
+check(gru_and_lstm)
+
+# %% [markdown]
 # **4. Derive.** Show that the product of two doubly stochastic matrices is doubly stochastic. If every
 # entry of every factor is at least some fixed $\epsilon > 0$, what does a long product tend to, and
 # what does that do to the $n$ streams?

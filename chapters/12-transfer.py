@@ -20,6 +20,19 @@
 # *backbone*. Here is what each is worth on a task that it has never seen: Fashion-MNIST, with only
 # 1,024 labels.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
 import torch
@@ -353,6 +366,30 @@ ledger(experiments.judged("12-transfer"))
 # Nor can any of them tell you whether the skips in *your* network are doing what you think. That is the
 # [next chapter](13-audit.ipynb).
 #
+# ## What to remember
+#
+# 1. **Features can be reused frozen, or fine-tuned.** Frozen ones test what was learned, and fine-tuned ones
+#    what it is a good start for.
+# 2. **Average precision scores a ranking of boxes,** at a stated overlap. On small objects, one pixel
+#    matters.
+# 3. **Ask what a percentage is relative to.** The same gain can be told in points, or as a share of the score
+#    or of the error.
+# 4. **A matched comparison, a benchmark and a transfer result answer different questions.** None of them says
+#    why.
+#
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Two boxes of equal size share half of their area. What is their IoU?</summary>
+# <p>One third. The union is one and a half boxes.</p></details>
+#
+# <details class="skipnb-question"><summary>A score rises from 40 to 50. Is the gain 10 or 25?</summary>
+# <p>Both: 10 points, which is 25 per cent of the old score.</p></details>
+#
+# <details class="skipnb-question"><summary>A residual network tops a benchmark. Does that show that its shortcuts did it?</summary>
+# <p>No. That takes a matched comparison, with only the shortcuts changed.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-12-transfer.ipynb).
@@ -384,11 +421,31 @@ check(survivors)
 # **3. Derive.** A square box of side $s$ is predicted at the right size, but $d$ pixels off in both
 # directions. Find the IoU. For a nucleus of 12 pixels, how many of COCO's ten bars does an error of one
 # pixel pass? And for an object of 120?
-#
+# Return the IoU, for $s$ = `side` and $d$ = `offset`.
+
+
+# %%
+def shifted_iou(side, offset):
+    return ...
+
+
+check(shifted_iou)
+
+# %% [markdown]
 # **4. Derive.** A classifier's accuracy goes from 90% to 95%. Give the gain in points, the relative
 # gain in accuracy, and the relative fall in error. Which would you put in an abstract, and which should
 # you?
-#
+# Return the three as percentages, for accuracies such as `before=90` and `after=95`.
+
+
+# %%
+def three_gains(before, after):
+    return ...
+
+
+check(three_gains)
+
+# %% [markdown]
 # **5. Experiment.** Can a detector raise its AP by adding worthless boxes? Append a thousand random
 # boxes to a list of good ones, first with the lowest scores and then with the highest.
 #

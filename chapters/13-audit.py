@@ -21,6 +21,19 @@
 # Here are four small networks, trained a moment ago on pictures of clothes. One is healthy. Each of the others has one
 # planted fault.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import torch
 from IPython.display import display
@@ -395,6 +408,19 @@ ledger(claim.judge() for claim in experiments.CLAIMS if claim.id in EVIDENCE)
 # 3. **Only a cut says whether it matters,** and cuts do not add up.
 # 4. **In a transformer, look at the median token.** One token can hold nearly all of the norm.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>A residual network's loss falls as it should. Are all of its branches working?</summary>
+# <p>You cannot tell. The signal goes round a dead branch.</p></details>
+#
+# <details class="skipnb-question"><summary>Each of two branches can be cut at no cost. Can both?</summary>
+# <p>Not necessarily. Each may be covering for the other.</p></details>
+#
+# <details class="skipnb-question"><summary>Why look at the median token, and not at the norm of the whole tensor?</summary>
+# <p>One token can hold nearly all of that norm.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-13-audit.ipynb).
@@ -425,7 +451,17 @@ check(reopened)
 # %% [markdown]
 # **3. Derive.** A block has a size ratio of 1 and a cosine of −1. What is its output? What must the
 # ratio $r$ and the cosine satisfy for a block to leave the stream's length unchanged?
-#
+# Return that cosine.
+
+
+# %%
+def turning_cosine(ratio):
+    return ...
+
+
+check(turning_cosine)
+
+# %% [markdown]
 # **4. Derive.** A highway layer can be written as $T H + (1 - T)\,x$ or as $x + T\,(H - x)$. The audit
 # measures the two terms as they are written. For each form, what does the layer compute when its branch
 # is cut?

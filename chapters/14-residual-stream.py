@@ -18,6 +18,19 @@
 # By the end you will have read GPT-2's guesses layer by layer, rearranged its layers, and made it smaller. Here are those guesses.
 # Read the last column from the bottom up.
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
 import torch
@@ -607,6 +620,19 @@ ledger(experiments.judged("14-residual-stream"))
 # 4. **A few massive activations act as a bias.** Leave them in the model, and out of your averages.
 # 5. **To learn whether layers can go, take them out and measure.** A small turn is a good hint, and a small gradient a bad one.
 #
+# ## Quick questions
+#
+# Answer each in your head, then open it.
+#
+# <details class="skipnb-question"><summary>Which does a language model miss more: its first layer, or a middle one?</summary>
+# <p>The first. It translates the embeddings into what the others read.</p></details>
+#
+# <details class="skipnb-question"><summary>The stream has grown tenfold. How much does the same write turn it now?</summary>
+# <p>About a tenth as much.</p></details>
+#
+# <details class="skipnb-question"><summary>Why does swapping two neighbouring layers often do little harm?</summary>
+# <p>Addition does not depend on order. Only what each layer reads is slightly changed.</p></details>
+#
 # ## Exercises
 #
 # Worked answers are in the [solutions](book/solutions/solutions-14-residual-stream.ipynb).
@@ -637,7 +663,17 @@ check(logit_shares)
 # %% [markdown]
 # **3. Derive.** Every layer writes at right angles to the stream, and turns it by 15°. By what factor does the stream grow in 28 layers? SmolLM2's grows
 # <data value="stream/smollm2-growth">19</data>-fold. What does that say about the direction of its writes?
-#
+# Return the factor for any angle and number of layers.
+
+
+# %%
+def stream_growth(degrees, layers):
+    return ...
+
+
+check(stream_growth)
+
+# %% [markdown]
 # **4. Derive.** Two linear layers compute $x \leftarrow x + Ax$, and then $x \leftarrow x + Bx$. Find the change in their output when the second is deleted, and when the two are swapped. If each write is about
 # $\varepsilon$ times as long as the stream, how large is each change?
 #

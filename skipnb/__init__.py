@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skipnb.auditing import audit, prune
     from skipnb.comparison import compare
 
+__version__ = "0.2.0"
 __all__ = ["SkipnbError", "audit", "compare", "datasets", "models", "probes", "prune", "training"]
 _HOMES = {"audit": "auditing", "prune": "auditing", "compare": "comparison"}
 

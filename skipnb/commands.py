@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from skipnb import datasets, experiments
+from skipnb import datasets, experiments, teaching
 from skipnb.columns import aligned
 from skipnb.datasets.own.levels import SIDE
 from skipnb.errors import OptionError, SkipnbError, require_choice
@@ -18,17 +18,21 @@ from skipnb.experiments.recording import record
 from skipnb.experiments.stream import SURVEYS
 from skipnb.experiments.verification import verify
 from skipnb.files import BOOK_RECORDS, results_folder
-from skipnb.lab import open_lab
+from skipnb.lab import COPY, copy_book, open_lab
 
 _STOPPING_SECONDS = 5
+_LAB_FLAGS = {"--no-solutions": teaching.NO_SOLUTIONS, "--copy-only": "do not start JupyterLab"}
 
 
 def dispatch(argv: list[str]) -> int:
     parser = _parser()
     if argv[:1] == ["lab"] and argv[1:2] not in (["-h"], ["--help"]):
         # Everything from the first option on is Jupyter's, so `--port 9000` is not read as DIR.
+        argv.sort(key=lambda word: word in _LAB_FLAGS)  # so that DIR may follow ours
         own = 2 if argv[1:] and not argv[1].startswith("-") else 1
-        arguments = parser.parse_args(argv[:own], argparse.Namespace(jupyter=argv[own:]))
+        ours = [word for word in argv[own:] if word in _LAB_FLAGS]
+        theirs = argparse.Namespace(jupyter=[word for word in argv[own:] if word not in ours])
+        arguments = parser.parse_args(argv[:own] + ours, theirs)
     else:
         arguments = parser.parse_args(argv)
     return arguments.command(arguments) or 0
@@ -36,7 +40,11 @@ def dispatch(argv: list[str]) -> int:
 
 def _lab(arguments: argparse.Namespace) -> int:
     """open the chapters in JupyterLab; other options go to Jupyter"""
-    return open_lab(arguments.dir, arguments.jupyter)
+    solutions = not arguments.no_solutions
+    if arguments.copy_only:
+        print(f"The book is in {copy_book(arguments.dir or COPY, solutions=solutions)}")
+        return 0
+    return open_lab(arguments.dir, arguments.jupyter, solutions=solutions)
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -158,7 +166,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(action: Callable, name_help: str | None = None) -> argparse.ArgumentParser:
         about = action.__doc__
         sub = commands.add_parser(
-            action.__name__[1:], help=about, description=about, allow_abbrev=False
+            action.__name__.lstrip("_"), help=about, description=about, allow_abbrev=False
         )
         sub.set_defaults(command=action)
         if name_help:
@@ -169,6 +177,9 @@ def _parser() -> argparse.ArgumentParser:
     lab.add_argument(
         "dir", metavar="DIR", nargs="?", type=Path, help="copy the chapters here first"
     )
+    for flag, about in _LAB_FLAGS.items():
+        lab.add_argument(flag, action="store_true", help=about)
+    teaching.add_options(command(teaching.grade), command(teaching.site), command(teaching.pdf))
     command(_list)
     scales = ", ".join(SCALES)
     run = command(_run, "an experiment: see `skipnb list`")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,10 @@ class Comparison:
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         return self.figure()._repr_mimebundle_() | {"text/plain": repr(self)}
+
+    def save(self, path: Path | str) -> None:
+        """Write its figure to `path`, as SVG, PDF or PNG by the suffix."""
+        self.figure().save(path)
 
     def figure(self) -> Any:
         """Every seed of both arms, beside the interval."""

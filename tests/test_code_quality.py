@@ -16,7 +16,8 @@ LEVELS = [
     {"probes", "tasks"},
     {"training"},
     {"comparison", "experiments", "exercises", "views", "lab", "auditing"},
-    {"cli", "commands", "__init__", "__main__"},
+    {"publishing"},
+    {"cli", "commands", "teaching", "__init__", "__main__"},
 ]
 
 
@@ -71,7 +72,7 @@ def test_imports_point_one_way():
 
 
 def test_the_package_imports_every_module():
-    entrances = {"skipnb", "skipnb.__main__", "skipnb.exercises", "skipnb.training.reference"}
+    entrances = {"skipnb", "skipnb.__main__", "skipnb.publishing", "skipnb.training.reference"}
     entrances |= {f"skipnb.training.{folder}" for folder in ("fast", "own", "storage")}
     entrances |= {"skipnb.training.jobs"}  # for older scripts
     entrances |= {"skipnb.views.static.playground.race"}  # the text that "Copy as Python" fills in

@@ -22,6 +22,7 @@ def launcher(tmp_path, monkeypatch):
             module.PYTHON.touch()
         elif "pip" in command:
             module.installs += 1
+            module.target = command[-1]
             return module.pip()
         else:
             module.started.append(command)
@@ -34,6 +35,7 @@ def launcher(tmp_path, monkeypatch):
 
 
 def test_installs_once_and_again_when_the_dependencies_change(launcher):
+    launcher.main(["build"])
     launcher.main(["lab"])
     launcher.main(["build", "--all"])
     assert launcher.installs == 1
@@ -75,5 +77,34 @@ def test_a_failed_install_starts_nothing(launcher):
 def test_needs_only_the_standard_library(tmp_path):
     done = python("-I", "-S", ROOT / "run.py", "serve", cwd=tmp_path)
     assert done.returncode == 1 and done.stdout.startswith(
-        "Choose a command: lab, test, build, sync."
+        "Choose a command: lab, test, build, sync, pdf."
     )
+
+
+def test_each_command_adds_only_what_it_needs(launcher):
+    targets = [launcher.main([name]) or launcher.target for name in ("lab", "pdf", "sync", "lab")]
+    assert targets[:3] == [".[hub]", ".[hub,site]", ".[dask,hub,site,test]"]
+    assert launcher.installs == 3
+
+
+@pytest.mark.parametrize(
+    ("system", "mac", "length", "long_paths", "cause"),
+    [
+        ("Windows", ("", "", ""), 68, False, "68 characters.*67 or fewer"),
+        ("Windows", ("", "", ""), 67, False, None),
+        ("Windows", ("", "", ""), 200, True, None),
+        ("Darwin", ("15.1", "", "x86_64"), 9, False, "Intel"),
+        ("Darwin", ("13.6", "", "arm64"), 9, False, "macOS 14 or later, and this is 13.6"),
+        ("Darwin", ("14.0", "", "arm64"), 200, False, None),
+    ],
+)
+def test_a_machine_that_pytorch_cannot_be_installed_on_is_told_why(
+    launcher, monkeypatch, system, mac, length, long_paths, cause
+):
+    monkeypatch.setattr(launcher.platform, "system", lambda: system)
+    monkeypatch.setattr(launcher.platform, "mac_ver", lambda: mac)
+    launcher.has_long_paths, launcher.ROOT = lambda: long_paths, "C" * length
+    if cause:
+        with pytest.raises(SystemExit, match=cause):
+            launcher.main(["lab"])
+    assert bool(launcher.obstacle()) == bool(cause) and not launcher.installs

@@ -27,6 +27,7 @@ SCRIPTS = {
     "mathjax/packed.js": ("math notranslate",),
     "claims.js": ("skipnb-claim",),
     "races.js": ("skipnb-race", '"colours": '),
+    "slides.js": ("skipnb-figure",),
     "explorers.js": ("skipnb-figure",),
 }
 ANSWERS = "Four cases"  # the section of chapter 13 that solves its opening puzzle
@@ -35,6 +36,19 @@ PREFACE = (
     "`skipnb`. In a copy of the book's folder, run `pip install .`, or `python run.py lab` to open "
     "the whole book with its links.*"
 )
+
+
+def add_launch_buttons(app: Sphinx, config: Any) -> None:
+    """Colab and Binder open a notebook from GitHub, so without that address they would be dead."""
+    options = config.html_theme_options
+    hosts = {
+        "colab_url": "https://colab.research.google.com",
+        "binderhub_url": "https://mybinder.org",
+    }
+    if str(options.get("repository_url")).startswith("https://github.com/"):
+        options["launch_buttons"] = hosts | {"notebook_interface": "jupyterlab"}
+    else:
+        options["launch_buttons"] = {}
 
 
 def prepare(app: Sphinx) -> None:
@@ -51,7 +65,7 @@ def assets() -> dict[str, str]:
     own = {path.name: path.read_text(encoding="utf-8") for path in (HERE / "static").iterdir()}
     shared = {
         "page.js": static_text("element.js"),
-        "explorers.js": static_text("panels.js"),
+        "explorers.js": static_text("panels.js", "export.js"),
         "races.js": race.script(),
         "site.css": static_text("figures.css", "playground/race.css"),
     }
@@ -114,6 +128,7 @@ def finish(app: Sphinx, error: Exception | None) -> None:
     for page in Path(app.outdir).rglob("*.html"):
         text = lightened(page.read_text(encoding="utf-8"), searches=page.stem == "search")
         page.write_text(text, encoding="utf-8")
+    Path(app.outdir, ".nojekyll").touch()  # or GitHub Pages would drop _static
     sources = Path(app.outdir, "_sources")
     for path in sources.rglob("*.ipynb"):
         notebook = nbformat.read(path, nbformat.NO_CONVERT)
@@ -125,6 +140,7 @@ def finish(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.add_css_file("site.css")
+    app.connect("config-inited", add_launch_buttons)
     app.connect("builder-inited", prepare)
     app.connect("env-get-outdated", all_pages)
     app.connect("source-read", relink)

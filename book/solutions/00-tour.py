@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [the tour](../../chapters/00-tour.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 from dataclasses import replace
@@ -64,7 +77,16 @@ check(surviving_share)
 # From $\lambda^L = \tfrac12$ we get $\lambda = 2^{-1/L} = e^{-(\ln 2)/L} \approx 1 - 0.69/L$. That is
 # 0.993 for 99 blocks, and 0.9993 for 999. The leak that each block may have shrinks in proportion to
 # the depth, and the only constant that suits every depth is exactly 1.
-#
+
+
+# %%
+def halving_scale(blocks):
+    return 0.5 ** (1 / blocks)
+
+
+check(halving_scale)
+
+# %% [markdown]
 # ## 4. A growing signal
 #
 # The mean squares of uncorrelated terms add. If the input layer gives mean square $m$, then after $L$
@@ -80,6 +102,14 @@ table(
         for n in (4, 25, 100)
     ]
 )
+
+
+# %%
+def signal_rms(m, v, blocks):
+    return math.sqrt(m + blocks * v)
+
+
+check(signal_rms)
 
 # %% [markdown]
 # ## 5. A smaller learning rate
@@ -105,6 +135,10 @@ table(rows, caption="One seed.")
 # failure. But the best of them is still far behind the 10-layer network. The deep network can take
 # only small steps, and small steps do not get far in eight epochs.
 #
+# **Marking.** One mark for each: tries at least three rates; judges them by *training* error; concludes that
+# a smaller rate helps, and does not close the gap.
+
+# %% [markdown]
 # ## 6. The worst gate is half open
 #
 # With the gate shut, the block is the identity, and keeps the signal's size. With the gate open, it is
@@ -123,3 +157,7 @@ table(
         for b in (-6, -2, 0, 2)
     ]
 )
+
+# %% [markdown]
+# **Marking.** One mark for each: confirms the pattern in the figure; finds that the mean square is multiplied
+# by $T^2 + (1 - T)^2$; notes that this compounds over the blocks.

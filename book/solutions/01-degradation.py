@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 1](../../chapters/01-degradation.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -68,7 +81,16 @@ check(silence)
 # a layer whose weights were made ten times longer by one huge step learns a hundred times more slowly
 # afterwards, until weight decay brings them back. An exploding gradient can freeze the early layers
 # as surely as a vanishing one.
-#
+
+
+# %%
+def gradient_factor(c):
+    return 1 / c
+
+
+check(gradient_factor)
+
+# %% [markdown]
 # ## 4. The colleague's network
 #
 # Ask for the **training error**, of both networks, measured as the test error was: with dropout and
@@ -76,6 +98,10 @@ check(silence)
 # regularisation or more data is sensible. If it rose as well, that is degradation. Dropout would then
 # make a hard optimisation harder; she needs shortcuts, or a better initialisation.
 #
+# **Marking.** One mark for each: asks for the training error; advises regularisation if it fell; advises
+# shortcuts or a better start, and not dropout, if it rose.
+
+# %% [markdown]
 # ## 5. Negative inputs
 #
 # The convolutions and normalisations still copy, but the ReLUs no longer do. The block computes
@@ -104,6 +130,10 @@ torch.testing.assert_close(
 # signal down by a small $\varepsilon$ before the tanh, and up by $1/\varepsilon$ in the next layer:
 # $\tanh(\varepsilon z)/\varepsilon = z - \varepsilon^2 z^3/3 + \dots$
 #
+# **Marking.** One mark for each: finds $\mathrm{ReLU}(x)$; says that tanh is nowhere the identity; scales
+# down before the tanh, and up after it.
+
+# %% [markdown]
 # ## 6. Starting near the identity
 
 # %%
@@ -137,3 +167,6 @@ table(
 # normalisation still recentres its input, and the ReLU after it cuts off what falls below the mean.
 # These blocks start nearer to the identity than random ones, but not at it. This is one seed, so run
 # others before you lean on it.
+#
+# **Marking.** One mark for each: leaves each stage's first block alone; compares training errors with a
+# random start and with 8 layers; says that one seed is weak evidence.

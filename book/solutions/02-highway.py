@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 2](../../chapters/02-highway.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -89,6 +102,10 @@ check(plain_width)
 # overflows. That is why the trials that diverge in the chapter's search are ReLU trials.
 # <!-- leans on: highway/only-relu-diverges -->
 #
+# **Marking.** One mark for each: argues that a weighted mean stays in the range; shows that independent gates
+# break this; notes that a ReLU's output has no bound.
+
+# %% [markdown]
 # ## 5. Shutting many layers
 
 # %%
@@ -126,6 +143,10 @@ figure(
 # ignores that one layer may be covering for another. Ranking the remaining layers again after each
 # removal would be a fairer test.
 #
+# **Marking.** One mark for each: orders the layers on training digits only; plots the test error against the
+# number shut; reports where it doubles, and that the cost builds up gradually.
+
+# %% [markdown]
 # ## 6. Gates that do not look
 
 # %%
@@ -157,3 +178,6 @@ table(rows, caption="One seed; the same initial branches and the same batches.")
 # layers at all, the network fits these digits faster than either. On so easy a task, and in so short
 # a run, the question is only how little harm the depth does; to learn whether gates *help*, you
 # would need a task that a shallow network cannot fit.
+#
+# **Marking.** One mark for each: freezes both $W_T$ and $b_T$; includes the network with no highway layers;
+# concludes that constant gates train, and that this task cannot show gates helping.

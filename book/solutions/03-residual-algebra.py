@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 3](../../chapters/03-residual-algebra.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import torch
 from skipnb import experiments, training
@@ -73,7 +86,16 @@ check(pooled_shortcut)
 # $2^{27} - 1$. The mean is owed entirely to an event that hardly ever happens: an identity *on average*
 # is no identity. In evaluation mode the route is whole again, so the network that is tested is quite
 # unlike any that was trained.
-#
+
+
+# %%
+def route_variance(blocks):
+    return 2**blocks - 1
+
+
+check(route_variance)
+
+# %% [markdown]
 # ## 5. Bounds on the product
 #
 # By the triangle inequality, $(1 - \varepsilon)\|v\| \le \|(I + J)v\| \le (1 + \varepsilon)\|v\|$. So every
@@ -83,7 +105,16 @@ check(pooled_shortcut)
 # That is the worst case, in which all branches push the same way, as the explorer's opposing branch
 # does. Independent random branches partly cancel, like the steps of a random walk. Their sum grows as
 # $\sqrt{L}$, which is why they may be as large as $1/\sqrt{L}$.
-#
+
+
+# %%
+def singular_bounds(epsilon, blocks):
+    return (1 - epsilon) ** blocks, (1 + epsilon) ** blocks
+
+
+check(singular_bounds)
+
+# %% [markdown]
 # ## 6. Projections that start as the identity
 
 # %%
@@ -121,3 +152,6 @@ table(rows)
 # resets the stream to unit variance at every block, so that it never outgrows the branch, and the
 # past's share of the stream shrinks with each block. A direct route is a product, and one bad factor
 # is enough to spoil it.
+#
+# **Marking.** One mark for each: tries the identity start alone, and reports that it is not enough; finds the
+# batch norm on the shortcut; shows that both changes together close most of the gap.

@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 4](../../chapters/04-bottlenecks.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 from itertools import combinations
 
@@ -73,7 +86,16 @@ check(ensemble)
 # about half on changing width and half on spatial work. Past that point, narrowing saves less and less:
 # the cost falls as $1/r$, no longer as $1/r^2$. A projection has $c^2$ weights, which is more than the
 # branch once $r^2 > 2r + 9$, that is, for $r > 1 + \sqrt{10} \approx 4.2$.
-#
+
+
+# %%
+def narrowed_cost(channels, ratio):
+    return channels**2 * (2 / ratio + 9 / ratio**2)
+
+
+check(narrowed_cost)
+
+# %% [markdown]
 # ## 5. The price of v1.5
 #
 # The versions differ only in the first blocks of stages 2, 3 and 4, which every depth has. In both, the
@@ -83,6 +105,10 @@ check(ensemble)
 
 # %%
 print(f"{3 * 3 * 2 * (128 * 28) ** 2:,}")
+
+# %% [markdown]
+# **Marking.** One mark for each: places the change in three first blocks, which every depth has; sees that
+# their first 1×1 runs on four times the pixels; reaches the exact number.
 
 # %% [markdown]
 # ## 6. How many members?
@@ -104,3 +130,6 @@ table([{"Members": name, "Test error": f"{error:.1%}"} for name, error in rows.i
 # noise by $n$. All five beat even the best single member, although that was picked with hindsight on the
 # test images.
 # <!-- leans on: bottlenecks/second-member-gives-most, bottlenecks/ensemble-beats-best-member -->
+#
+# **Marking.** One mark for each: averages over choices of members; reports that the gains shrink; compares
+# with the best member, and notes that it was picked with hindsight.

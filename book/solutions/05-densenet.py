@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 5](../../chapters/05-densenet.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import torch
 from skipnb import models, probes
@@ -60,13 +73,26 @@ check(read_separately)
 # What a DenseNet guarantees is a *short* route from each layer to the loss, across at most three
 # transitions, and not a large gradient.
 #
+# **Marking.** One mark for each: shows that $\|[v, Jv]\| \ge \|v\|$; answers no; gives a reason, either the
+# transpose or the transitions.
+
+# %% [markdown]
 # ## 4. What compression does
 #
 # For $\theta = 1$, $c_b$ grows by $nk$ with every block, so each block costs more weights than the last. For
 # $\theta < 1$ it approaches the fixed point $c = \theta n k / (1 - \theta)$, and the distance to that
 # shrinks by $\theta$ with each block. At $\theta = \tfrac12$ the fixed point is $nk$: in the long run, half of
 # a block's output is inherited and half is new.
-#
+
+
+# %%
+def settled_channels(theta, layers, growth):
+    return theta * layers * growth / (1 - theta)
+
+
+check(settled_channels)
+
+# %% [markdown]
 # ## 5. Checkpointing and batch norm
 
 # %%
@@ -86,3 +112,6 @@ print("The gradients and the running statistics are equal.")
 # With two layers a block there is little to save, since the largest single layer sets the peak. Try depth
 # 100. In the chapter's `thrifty`, `num_batches_tracked` is 2 after one step, so the running statistics move
 # at nearly twice their intended rate. `skipnb` hands the second pass spare copies of the buffers.
+#
+# **Marking.** One mark for each: starts both networks from the same weights; finds equal gradients and
+# running means, and reports the memory; explains that `thrifty` counts each batch twice.

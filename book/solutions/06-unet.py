@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 6](../../chapters/06-unet.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import torch
 from skipnb import datasets, experiments, models, segmentation, training
@@ -60,13 +73,31 @@ check(iou)
 # The IoU is $r^2/(r+1)^2 \approx 1 - 2/r$: 69% at $r = 5$, and 96% at $r = 50$. The same skill at edges earns very different
 # scores, so IoUs from data sets with objects of different sizes cannot be compared. And since what skips improve is the edge,
 # they matter most where objects are small or thin.
-#
+
+
+# %%
+def grown_iou(radius):
+    return radius**2 / (radius + 1) ** 2
+
+
+check(grown_iou)
+
+# %% [markdown]
 # ## 4. The cost of overlap
 #
 # The ratios are 13.7, 2.2 and 1.5. The border is a fixed cost for each tile, so for a given memory one large tile wastes the
 # least. The authors therefore used a batch of one, and made up for its noise with a momentum of 0.99, which averages about a
 # hundred steps.
-#
+
+
+# %%
+def read_ratio(side):
+    return side**2 / (side - 184) ** 2
+
+
+check(read_ratio)
+
+# %% [markdown]
 # ## 5. Cutting after training
 
 # %%
@@ -104,6 +135,10 @@ table(
 # that a part is necessary, including our own in [chapter 5](../../chapters/05-densenet.ipynb).
 # <!-- leans on: unet/one-fine-skip-suffices -->
 #
+# **Marking.** One mark for each: replaces one skip at a time, without retraining; sets the results beside the
+# retrained networks'; tells what a network *uses* from what it *needs*.
+
+# %% [markdown]
 # ## 6. Adding the skips
 #
 # The up-convolution already gives $c$ channels, as many as the skip has, so the two can be added. Only the first
@@ -154,3 +189,11 @@ print(f"Held-out pixels wrong: {curves['test_error'][-1]:.1%}")
 # it is $W(s + u)$. So adding is concatenating with the two halves of the weights tied, as in
 # [chapter 5](../../chapters/05-densenet.ipynb). Concatenation is free to treat the sharp map and the coarse one differently,
 # and pays for that with twice the weights in that layer.
+
+
+# %%
+def adding_unet(channels, classes, levels):
+    return AddingUNet(channels, classes, levels=levels)
+
+
+check(adding_unet)

@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 7](../../chapters/07-branch-scale.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -58,7 +71,16 @@ check(filter_normalised)
 # This is the scaled shortcut that failed in [chapter 3](../../chapters/03-residual-algebra.ipynb). The
 # variance is steady because the network forgets its input as fast as it adds to it. Scale the branch,
 # and leave the shortcut alone.
-#
+
+
+# %%
+def divided_route(blocks):
+    return 2 ** (-blocks / 2)
+
+
+check(divided_route)
+
+# %% [markdown]
 # ## 4. Steps that agree
 #
 # Equal vectors add in length, not in squared length. The stream gains $L\beta = \sqrt{L}$ times that
@@ -66,7 +88,16 @@ check(filter_normalised)
 # $1/\sqrt{L}$ is right for independent branches, and $1/L$ for aligned ones. A fixed
 # $\beta = 1/\sqrt{L}$ happens to serve both needs: a step changes the branch's weights in proportion to
 # $\beta$, and its output is scaled by $\beta$ again, which makes $1/L$.
-#
+
+
+# %%
+def aligned_mean_square(blocks, beta):
+    return (blocks * beta) ** 2
+
+
+check(aligned_mean_square)
+
+# %% [markdown]
 # ## 5. When a constant fails
 #
 # Solve $1.01^L = 10^6$.
@@ -82,3 +113,11 @@ with torch.no_grad():
 # %% [markdown]
 # Expect to be within a factor of ten or so. The derivation gives the mean over all networks, and a
 # product of 1,388 random factors is usually below its mean.
+
+
+# %%
+def blocks_until(beta, growth):
+    return math.log(growth) / math.log(1 + beta**2)
+
+
+check(blocks_until)

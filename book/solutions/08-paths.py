@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 8](../../chapters/08-paths.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import copy
 import math
@@ -60,13 +73,26 @@ check(expected_blocks)
 # <data value="paths/mean-length-by-squares">3.3</data>.) By this measure, however deep the network, its gradient at the start is mostly that of paths
 # through no branch, one or two. Real paths are neither uncorrelated nor aligned, so neither this
 # weighting nor the chapter's is exact.
-#
+
+
+# %%
+def mean_path_length(blocks, r):
+    return blocks * r**2 / (1 + r**2)
+
+
+check(mean_path_length)
+
+# %% [markdown]
 # ## 4. Swapping
 #
 # $(I + W_2)(I + W_1) = I + W_1 + W_2 + W_2W_1$, and only the last term depends on the order. The change
 # is of size $r^2$, while deleting a block changes the product by $r$. Blocks that are far apart do not
 # get off so lightly: each then passes every block between them, and the second-order terms add up.
 #
+# **Marking.** One mark for each: expands both products; finds that a swap is of size $r^2$; contrasts that
+# with $r$ for a deletion.
+
+# %% [markdown]
 # ## 5. Stale statistics
 
 # %%
@@ -91,3 +117,6 @@ print("with fresh statistics", error(damaged))
 # About a third of the damage goes without changing a weight. A lesion measures both the information
 # that was lost and the shift that later layers were not expecting, so it overstates what the deleted
 # blocks knew.
+#
+# **Marking.** One mark for each: works on a copy, and takes no gradient step; reports the error intact,
+# damaged and refreshed; concludes that a lesion overstates what was lost.

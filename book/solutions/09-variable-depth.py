@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 9](../../chapters/09-variable-depth.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import timeit
 
@@ -59,6 +72,10 @@ check(depth_spread)
 # one half to the NAPL, as a residual block with one ReLU does. But NAPL gives it 1, since it looks at
 # slopes and not at which units ever switch off.
 #
+# **Marking.** One mark for each: carries $x$ through a ReLU by adding $M$; takes $M$ away again in the linear
+# map; names the carried half as the linear channels.
+
+# %% [markdown]
 # ## 4. The depth of a ResNet
 #
 # The stem adds 1. Each of the $3n$ blocks adds $\tfrac12$ for the ReLU in its branch, and 1 for the
@@ -68,6 +85,14 @@ check(depth_spread)
 
 # %%
 print("ResNet-20:", models.linearised_resnet(20, shortcut="A").napl())
+
+
+# %%
+def resnet_napl(n):
+    return 1 + 4.5 * n
+
+
+check(resnet_napl)
 
 # %% [markdown]
 # ## 5. Merging is for evaluation
@@ -89,3 +114,6 @@ with torch.no_grad():
 # input. The three branches are then not linear maps, and do not add up to one convolution. That is why
 # training with them can differ from training without. The merged network saves little arithmetic, since
 # a 1×1 is a ninth of a 3×3, but it makes two passes over memory a layer in place of eight.
+#
+# **Marking.** One mark for each: shows agreement in evaluation mode, and none in training mode; traces that
+# to the batch's statistics; times both more than once.

@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 10](../../chapters/10-gates-revisited.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -60,13 +73,26 @@ check(soft_loss)
 # and their effects added up as $\sqrt{L}$, like a random walk. This is also why the chapter's scaled
 # addition divides by the depth and not by its root.
 #
+# **Marking.** One mark for each: says that the gate also shrinks the shortcut; says that a ReLU's output has
+# a positive mean; explains why both add up as $L$, not $\sqrt{L}$.
+
+# %% [markdown]
 # ## 4. One gate a layer
 #
 # The gate costs $d$ multiply-adds and the branch $d^2$, so the layer costs $1/d + (1 - s)$ of a plain
 # one, which can be far below 1. And the decision is now one for each example: the open examples can be
 # gathered into a smaller dense batch, which a processor multiplies at full speed. Mixture-of-experts
 # layers work in this way.
-#
+
+
+# %%
+def gated_cost(units, shut):
+    return 1 / units + 1 - shut
+
+
+check(gated_cost)
+
+# %% [markdown]
 # ## 5. Hardly there
 
 # %%
@@ -86,3 +112,6 @@ for bias in (-3, -10):
 # At −3, which is above our ceiling, the network trains badly. At −10 it trains well, and its 49 highway
 # layers can go with next to no effect. A very low bias always "works", because it turns the network
 # into a shallow one. When you read that some great depth was trained, ask for this control.
+#
+# **Marking.** One mark for each: trains both networks alike; reports each with and without its highway
+# layers; concludes that a very low bias leaves a shallow network.

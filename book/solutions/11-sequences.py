@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 11](../../chapters/11-sequences.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -56,7 +69,16 @@ check(tied_parameters)
 # An LSTM has four affine maps of the input and the state: $f$, $i$, the output gate and $\tilde c$. A
 # GRU has three: $z$, the reset gate and $\tilde s$. So the ratio is three quarters. A recurrent highway
 # network of depth 1 has only two, and *that* is half.
-#
+
+
+# %%
+def gru_and_lstm(inputs, width):
+    return 3 * width * (inputs + width), 4 * width * (inputs + width)
+
+
+check(gru_and_lstm)
+
+# %% [markdown]
 # ## 4. Averages of averages
 #
 # Write $\mathbf{1}$ for a column of ones. A matrix is doubly stochastic if it has no negative entry,
@@ -68,6 +90,10 @@ check(tied_parameters)
 # *mean* has a perfect identity shortcut. Their *differences* have a scaled one, and fade. So the design
 # keeps one ordinary residual stream for the long haul, and adds $n - 1$ short-term memories.
 #
+# **Marking.** One mark for each: proves the row sums, the column sums and the signs; finds the limit, whose
+# entries are all $1/n$; says that the streams' mean survives, and their differences fade.
+
+# %% [markdown]
 # ## 5. Every position alike
 
 # %%
@@ -86,3 +112,6 @@ for stream in ("none", "pre-ln"):
 # thousandth is left. The classifier then sees almost the same vector wherever it looks, and the best
 # that it can do is to predict the letters' frequencies. That is a likely cause of the flat line at <data value="sequences/frequency-bits">4.5</data>
 # bits.
+#
+# **Marking.** One mark for each: measures the spread across *positions*; finds that it collapses only without
+# shortcuts; says what is then left for the classifier to predict.

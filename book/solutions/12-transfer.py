@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 12](../../chapters/12-transfer.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import torch
 from skipnb import datasets
@@ -61,12 +74,32 @@ check(survivors)
 # and $d = 1$ that is $121/167 = 0.72$, which passes five bars of the ten. For $s = 120$ it is 0.97, and
 # passes all. On small objects, the averaged mAP is largely a test of single pixels, and of the
 # labellers' consistency.
-#
+
+
+# %%
+def shifted_iou(side, offset):
+    shared = (side - offset) ** 2
+    return shared / (2 * side**2 - shared)
+
+
+check(shifted_iou)
+
+# %% [markdown]
 # ## 4. Three true numbers
 #
 # Five points; 5.6% more accurate; 50% fewer errors. The last makes the best abstract. Give the two
 # accuracies, with their spread, and the reader can work out all three.
-#
+
+
+# %%
+def three_gains(before, after):
+    gain = after - before
+    return gain, 100 * gain / before, 100 * gain / (100 - before)
+
+
+check(three_gains)
+
+# %% [markdown]
 # ## 5. Worthless boxes
 
 # %%
@@ -87,3 +120,6 @@ for name, score in (("lowest", 0.0), ("highest", 2.0)):
 # and a lucky hit raises it. That is why detectors are evaluated with a very low score threshold, and
 # why COCO caps the boxes for each image. AP measures a *ranking*. It does not tell you what threshold
 # to use, or how many false alarms you will then have.
+#
+# **Marking.** One mark for each: finds that low-scored junk cannot lower AP, and may raise it; finds that
+# high-scored junk wrecks it; concludes that AP measures a ranking.

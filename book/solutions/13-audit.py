@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 13](../../chapters/13-audit.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -59,7 +72,16 @@ check(reopened)
 # $\|y\|^2 = \|s\|^2 (1 + r^2 + 2r\cos\theta)$, so the length is unchanged when $\cos\theta = -r/2$. A
 # branch that only *turns* the stream must therefore point a little against it, and a slightly negative
 # cosine is no fault.
-#
+
+
+# %%
+def turning_cosine(ratio):
+    return -ratio / 2
+
+
+check(turning_cosine)
+
+# %% [markdown]
 # ## 4. One layer, two readings
 #
 # In the first form the branch is $TH$, and cutting it leaves $(1 - T)\,x$: a stream that shrinks where
@@ -67,6 +89,10 @@ check(reopened)
 # lesion of [chapter 2](../../chapters/02-highway.ipynb). The gate's mean is the same in both, but
 # sizes, cosines and cuts are not. Compare two models' reports only if they are written alike.
 #
+# **Marking.** One mark for each: finds $(1 - T)\,x$ for the first form; finds $x$ for the second; concludes
+# that reports compare only between models written alike.
+
+# %% [markdown]
 # ## 5. Three beginnings
 
 # %%
@@ -85,3 +111,6 @@ for remedy in ("none", "batch-norm", "rezero"):
 # with no remedy is the sick one, and it raises no flag: no single block is out of line, while the
 # stream grows by $\sqrt{2}$ in each. Only the slope of the forward panel gives it away. Read the
 # figure, and not just the flags.
+#
+# **Marking.** One mark for each: predicts ratios of about 1, $1/\sqrt{l}$ and 0; finds ReZero flagged; names
+# the network with no remedy as the sick one that passes.

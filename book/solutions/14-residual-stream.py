@@ -11,6 +11,19 @@
 #
 # The exercises are at the end of [chapter 14](../../chapters/14-residual-stream.ipynb).
 
+# %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
+# Finds the book's package, for a notebook that is opened alone.
+try:
+    import skipnb
+except ModuleNotFoundError:
+    raise ModuleNotFoundError(
+        "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
+        "the book's folder or its wheel. In Colab, upload the wheel first."
+    ) from None
+if (_found := getattr(skipnb, "__version__", "0.1.0")) != "0.2.0":
+    print(f"This notebook was written for skipnb 0.2.0, and you have {_found}.")
+    print("If yours is older and a cell fails, upgrade it.")
+
 # %%
 import math
 
@@ -66,13 +79,26 @@ print(f"SmolLM2's layers 1 to 28: {norm[-2] / norm[1]:.1f}-fold")
 # %% [markdown]
 # SmolLM2 turns its stream by about that angle, and grows it far more. So its writes are not perpendicular. They point partly
 # *along* the stream, and strengthen what is already there.
-#
+
+
+# %%
+def stream_growth(degrees, layers):
+    return math.cos(math.radians(degrees)) ** -layers
+
+
+check(stream_growth)
+
+# %% [markdown]
 # ## 4. Why a swap is mild
 #
 # The two layers give $(I + B)(I + A)x = (I + A + B + BA)x$. Deleting the second changes that by $-(B + BA)x$, which is of size $\varepsilon$.
 # Swapping them changes it by $(AB - BA)x$, which is of size $\varepsilon^2$. A turn of 15° is an $\varepsilon$ of about a quarter. The first layer's
 # write is far longer than the stream, and a swap is no longer mild.
 #
+# **Marking.** One mark for each: finds $-(B + BA)x$ for the deletion; finds $(AB - BA)x$ for the swap; gives
+# their sizes as $\varepsilon$ and $\varepsilon^2$.
+
+# %% [markdown]
 # ## 5. A small turn, and a vital layer
 
 # %%
@@ -90,6 +116,10 @@ figure(
 # is chosen precisely to ignore one token. A summary that is right for describing the stream can be wrong for deciding what to remove.
 # <!-- leans on: stream/layer-11-is-vital, stream/layer-11-writes-it -->
 #
+# **Marking.** One mark for each: plots the rise in loss against the turn; picks out layer 11; explains that a
+# median ignores the one token on which it acts.
+
+# %% [markdown]
 # ## 6. Are the middle layers interchangeable?
 
 # %%
@@ -116,3 +146,6 @@ else:
 # %% [markdown]
 # They are not. Either change is worse than having no inner layers at all. Neighbours can be swapped because they read much the same stream, but layer 10 expects what
 # layers 1 to 9 have written. And each layer has its own job: to survive one deletion is not to be redundant.
+#
+# **Marking.** One mark for each: records predictions first; reports both losses beside the intact one;
+# concludes that surviving one deletion does not make layers interchangeable.

@@ -1,7 +1,8 @@
-"""Checks for the coding exercises, one file a chapter."""
+"""Checks for the exercises that have a number or code for an answer, one file a chapter."""
 
+import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 from skipnb.errors import require_choice
 from skipnb.exercises import (
@@ -21,8 +22,7 @@ from skipnb.exercises import (
     transfer,
     unet,
 )
-from skipnb.exercises.feedback import NotAttempted, Wrong
-from skipnb.training.fast.devices import seeded
+from skipnb.exercises.attempts import Result, judged, outcome
 
 _CHAPTERS = (
     tour,
@@ -41,46 +41,29 @@ _CHAPTERS = (
     audit,
     stream,
 )
-CHECKS: dict[str, Callable] = {n: c for chapter in _CHAPTERS for n, c in chapter.CHECKS.items()}
+EXERCISES: dict[str, Callable] = {  # by number, as in "7.1"
+    f"{chapter}.{number}": check
+    for chapter, module in enumerate(_CHAPTERS)
+    for number, check in module.CHECKS.items()
+}
+CHECKS = {check.__name__: check for check in EXERCISES.values()}
 
 
-@dataclass(frozen=True)
-class Result:
-    status: str  # "correct", "not yet" or "not attempted"
-    message: str
-
-    def __repr__(self) -> str:
-        return f"{self.status}: {self.message}"
-
-
-def check(answer: Callable) -> Result:
-    """Check your answer to a coding exercise.
+def check(answer: Callable, *, seed: int | None = None) -> Result:
+    """Check your answer to an exercise, on many random inputs.
 
     Args:
         answer: The function that the exercise asks for. Its name says which exercise it is.
+        seed: Repeats a draw of inputs. By default they are new every time.
 
     Returns:
-        A result with a `message` and a `status`: "correct", "not yet" or "not attempted". An error
-        in your function is reported there, not raised.
+        A result with a `message` and a `status`: "correct", "not yet" or "not attempted". It is
+        true only if correct. An error in your function is reported there, not raised.
     """
     name = getattr(answer, "__name__", repr(answer))
     require_choice("exercise", name, CHECKS)
-
-    def attempted(*arguments: object) -> object:
-        result = answer(*arguments)
-        if result is None or result is ...:
-            raise NotAttempted
-        return result
-
-    try:
-        with seeded(0):
-            return Result("correct", CHECKS[name](attempted))
-    except (NotAttempted, NotImplementedError):
-        return Result("not attempted", f"{name} returns nothing yet.")
-    except Wrong as wrong:
-        return Result("not yet", str(wrong))
-    except Exception as error:
-        return Result("not yet", f"{name} raised {type(error).__name__}: {error}")
+    seed = secrets.randbits(28) if seed is None else seed
+    return judged(CHECKS[name], partial(outcome, answer), seed)
 
 
 __all__ = ["check"]

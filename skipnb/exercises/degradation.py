@@ -1,18 +1,22 @@
 """Checks for chapter 1."""
 
 import math
-from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch import nn
 
-from skipnb.exercises.feedback import Wrong, expect
-from skipnb.models import Block, cifar_resnet
+from skipnb.exercises.feedback import Answer, Wrong, agree, real, whole
+from skipnb.models import (
+    Block,
+    cifar_resnet,
+)
 
 
-def leaky_std(answer: Callable) -> str:
-    for fan_in, slope in ((100, 0.5), (64, 0.0), (30, 1.0)):
-        wanted = torch.nn.init.calculate_gain("leaky_relu", slope) / math.sqrt(fan_in)
+def leaky_std(answer: Answer) -> str:
+    for fan_in, slope in ((whole(8, 500), real(0.2, 0.8)), (whole(8, 500), whole(0, 1))):
+        wanted = nn.init.calculate_gain("leaky_relu", slope) / math.sqrt(fan_in)
         mistakes = {
             "That is the variance. The exercise asks for the standard deviation.": wanted**2,
             "The negative half keeps slope² of its mean square, not slope.": math.sqrt(
@@ -20,30 +24,49 @@ def leaky_std(answer: Callable) -> str:
             ),
             "That is right for ReLU, but the negative half now contributes.": math.sqrt(2 / fan_in),
         }
-        expect(answer(fan_in, slope), wanted, f"At fan-in {fan_in}, slope {slope}, it", mistakes)
+        agree(answer, wanted, mistakes, fan_in=fan_in, slope=slope)
     return "it agrees with torch.nn.init.calculate_gain."
 
 
-def silence(answer: Callable) -> str:
-    block = cifar_resnet(8, width=4).body[0]
+def silence(answer: Answer) -> str:
+    block = cifar_resnet(8, width=whole(2, 5)).body[0]
     for parameter in block.parameters():  # as if trained
-        torch.nn.init.normal_(parameter)
-    block = answer(block)
-    if not isinstance(block, Block):
-        raise Wrong(f"Return the block, not a {type(block).__name__}.")
-    x = F.relu(torch.randn(8, 4, 6, 6))
-    for mode in ("training", "evaluation"):
-        gap = (block.train(mode == "training")(x) - x).abs().max()
-        if not gap <= 1e-5:
+        nn.init.normal_(parameter)
+    x = torch.randn(4, len(block.get_parameter("branch.4.weight")), 4, 4).relu()
+
+    def behaviour(block: Any) -> list[torch.Tensor]:
+        if not isinstance(block, Block):
+            raise Wrong(f"Return the block, not a {type(block).__name__}.")
+        outputs = [block.eval()(x), block.train()(x)]
+        outputs[1].square().sum().backward()
+        gamma = block.branch.get_parameter("4.weight").grad
+        return [*outputs, torch.full_like(x, gamma is not None and bool(gamma.any()))]
+
+    *outputs, learns = answer(block, look=behaviour)
+    for mode, output in zip(("evaluation", "training"), outputs, strict=True):
+        if not (gap := (output - x).abs().max()) <= 1e-5:
             raise Wrong(
                 f"In {mode} mode the output is up to {gap:.2g} from the input. The branch ends "
                 "in γ·(normalised input) + β, and both terms must vanish."
             )
-    block.train()(x).square().sum().backward()
-    gamma = block.branch.get_parameter("4.weight").grad
-    if gamma is None or not gamma.any():
+    if not learns.any():
         raise Wrong("It is the identity, but γ gets no gradient. Leave the convolutions alone.")
     return "the block is the identity, and γ still gets a gradient to leave it by."
 
 
-CHECKS = {"leaky_std": leaky_std, "silence": silence}
+def gradient_factor(answer: Answer) -> str:
+    c, (x, weight, target) = real(1.5, 9) ** (-1) ** whole(0, 1), torch.randn(3, 8, 8).double()
+
+    def gradient(weight: torch.Tensor) -> torch.Tensor:
+        z = F.batch_norm(x @ weight.requires_grad_(), None, None, training=True, eps=1e-12)
+        return torch.autograd.grad((z * target).sum(), weight)[0].norm()
+
+    mistakes = {
+        "The gradient that it passes back is unchanged, but not that of W itself.": 1.0,
+        "That is what happens to the angle of a step.": c**-2,
+    }
+    agree(answer, gradient(c * weight) / gradient(weight), mistakes, c=c)
+    return "it agrees with autograd."
+
+
+CHECKS = {1: leaky_std, 2: silence, 3: gradient_factor}

@@ -1,30 +1,49 @@
 """Checks for chapter 9."""
 
 import math
-from collections.abc import Callable
 from itertools import product
 
 import torch
+from torch import nn
 
-from skipnb.exercises.feedback import expect
+from skipnb.exercises.feedback import Answer, agree, expect, real, whole
+from skipnb.models import (
+    linearised_resnet,
+)
 
 
-def identity_kernel(answer: Callable) -> str:
-    x = torch.randn(2, 3, 5, 5)
-    mistakes = {"Each output should read its own channel only.": x.sum(1, True).expand_as(x)}
-    expect(torch.conv2d(x, answer(3), padding=1), x, "The convolution's output", mistakes)
+def identity_kernel(answer: Answer) -> str:
+    wanted = nn.init.dirac_(torch.empty(channels := whole(2, 12), channels, 3, 3))
+    mistakes = {
+        "Each output should read its own channel only.": wanted.sum(1, True).expand_as(wanted)
+    }
+    expect(answer(channels), wanted, f"For {channels} channels, the kernel", mistakes)
     return "convolving with it changes nothing."
 
 
-def depth_spread(answer: Callable) -> str:
-    for shares in ([0.5, 0.25, 1.0, 0.1], [1.0, 0.0, 1.0]):
+def depth_spread(answer: Answer) -> str:
+    for shares in (
+        [real(0, 1) for _ in range(whole(2, 6))],
+        [float(whole(0, 1)) for _ in range(3)],
+    ):
         mean, variance = sum(shares), 0.0
         for path in product((0, 1), repeat=len(shares)):
             chance = math.prod(s if bent else 1 - s for s, bent in zip(shares, path, strict=True))
             variance += chance * (sum(path) - mean) ** 2
         mistakes = {"That is the variance. Take its square root.": variance}
-        expect(answer(shares), variance**0.5, f"For {shares}, the spread", mistakes)
+        agree(answer, variance**0.5, mistakes, shares=shares)
     return "it agrees with a count of the paths."
 
 
-CHECKS = {check.__name__: check for check in (identity_kernel, depth_spread)}
+def resnet_napl(answer: Answer) -> str:
+    n = whole(1, 6)
+    wanted = linearised_resnet(6 * n + 2, shortcut="A", width=1).napl()
+    mistakes = {
+        "That is the plain network's. Half of the paths skip a branch.": 1 + 6 * n,
+        "The stem has a ReLU too.": wanted - 1,
+    }
+    agree(answer, wanted, mistakes, n=n)
+    return "it matches the network that skipnb builds."
+
+
+CHECKS = {1: identity_kernel, 2: depth_spread, 4: resnet_napl}

@@ -1,33 +1,39 @@
 """Checks for chapter 10."""
 
 import math
-from collections.abc import Callable
 
 import torch
 
-from skipnb.exercises.feedback import expect
+from skipnb.exercises.feedback import Answer, agree, expect, number, real, whole
 
 
-def deepened_bias(answer: Callable) -> str:
-    for bias, factor in ((-1.0, 4), (-3.0, 10)):
-        carry = 1 / (1 + math.exp(answer(bias, factor)))
-        wanted = 1 / (1 + math.exp(bias))
-        rough = (1 + math.exp(bias) / factor) ** -factor
-        mistakes = {"Subtracting the logarithm is only right for very small openings.": rough}
-        expect(carry**factor, wanted, f"The carry of {factor} new layers", mistakes)
+def deepened_bias(answer: Answer) -> str:
+    bias, factor = real(-2, 0), whole(2, 10)
+    carry = 1 / (1 + math.exp(number(answer(bias, factor))))
+    rough = (1 + math.exp(bias) / factor) ** -factor
+    mistakes = {"Subtracting the logarithm is only right for very small openings.": rough}
+    what = f"From a bias of {bias}, the carry of {factor} new layers"
+    expect(carry**factor, 1 / (1 + math.exp(bias)), what, mistakes)
     return "the deeper network starts by carrying exactly as much."
 
 
-def soft_loss(answer: Callable) -> str:
-    student, teacher = 3 * torch.randn(2, 6, 10)
-    p, q = (teacher / 4).softmax(1), (student / 4).softmax(1)
-    divergence = (p * (p / q).log()).sum(1).mean()
+def soft_loss(answer: Answer) -> str:
+    (student, teacher), heat = 3 * torch.randn(2, whole(3, 8), 10), real(2, 5)
+    p, q = (teacher / heat).softmax(1), (student / heat).softmax(1)
+    forward, backward = ((a * (a / b).log()).sum(1).mean() for a, b in ((p, q), (q, p)))
     mistakes = {
-        "Multiply by the square of the temperature.": divergence,
-        "The teacher's probabilities are the weights.": 16 * (q * (q / p).log()).sum(1).mean(),
+        "Multiply by the square of the temperature.": forward,
+        "The teacher's probabilities are the weights.": heat**2 * backward,
     }
-    expect(answer(student, teacher, 4.0), 16 * divergence, "The loss", mistakes)
+    expect(answer(student, teacher, heat), heat**2 * forward, "The loss", mistakes)
     return "it is τ² times the divergence from the teacher."
 
 
-CHECKS = {check.__name__: check for check in (deepened_bias, soft_loss)}
+def gated_cost(answer: Answer) -> str:
+    units, shut = whole(4, 64), real(0.6, 0.95)
+    mistakes = {"The gate itself is computed for every example.": 1 - shut}
+    agree(answer, (units + (1 - shut) * units**2) / units**2, mistakes, units=units, shut=shut)
+    return "one gate a layer costs next to nothing."
+
+
+CHECKS = {1: deepened_bias, 2: soft_loss, 4: gated_cost}

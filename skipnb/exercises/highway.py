@@ -1,16 +1,17 @@
 """Checks for chapter 2."""
 
 import math
-from collections.abc import Callable
 
 import torch
 
-from skipnb.exercises.feedback import Wrong, expect
-from skipnb.models import highway_mlp
+from skipnb.exercises.feedback import Answer, Wrong, agree, expect, number, real, whole
+from skipnb.models import (
+    highway_mlp,
+)
 from skipnb.probes import count_parameters
 
 
-def independent_jacobian(answer: Callable) -> str:
+def independent_jacobian(answer: Answer) -> str:
     block = highway_mlp(2, width=5, gate_bias=-1, activation="tanh", coupled=False).body[0]
     names = ("branch.0", "merge.transform", "merge.carry")
     layers = [block.get_submodule(name) for name in names]
@@ -31,27 +32,23 @@ def independent_jacobian(answer: Callable) -> str:
     return "it agrees with autograd."
 
 
-def bias_for(answer: Callable) -> str:
-    for layers, share in ((49, 0.5), (9, 0.1), (999, 0.9)):
-        bias = float(answer(layers, share))
-        kept = (1 + math.exp(bias)) ** -layers
-        if math.isclose((1 + math.exp(-bias)) ** -layers, share, rel_tol=1e-3):
-            raise Wrong("The sign is wrong: the carry gate is 1 − σ(b), which is σ(−b).")
-        expect(kept, share, f"Across {layers} layers, the share that your bias {bias:.3g} keeps")
+def bias_for(answer: Answer) -> str:
+    layers, share = whole(2, 999), real(0.05, 0.95)
+    bias = number(answer(layers, share))
+    if math.isclose((1 + math.exp(-bias)) ** -layers, share, rel_tol=1e-3):
+        raise Wrong("The sign is wrong: the carry gate is 1 − σ(b), which is σ(−b).")
+    kept = (1 + math.exp(bias)) ** -layers
+    expect(kept, share, f"Across {layers} layers, the share that your bias {bias:.3g} keeps")
     return "those biases keep the shares asked for."
 
 
-def plain_width(answer: Callable) -> str:
-    for width in (50, 8, 200):
+def plain_width(answer: Answer) -> str:
+    for width in (whole(2, 20), whole(21, 60)):
         target = count_parameters(highway_mlp(2, width=width).body)
         wanted = min(range(1, 2 * width), key=lambda n: abs(n * n + n - target))
         mistakes = {"Parameters grow with the square of the width.": 2 * width}
-        expect(answer(width), wanted, f"For a highway width of {width}, the plain width", mistakes)
+        agree(answer, wanted, mistakes, highway_width=width)
     return "50 gives the papers' 71."
 
 
-CHECKS = {
-    "independent_jacobian": independent_jacobian,
-    "bias_for": bias_for,
-    "plain_width": plain_width,
-}
+CHECKS = {1: independent_jacobian, 2: bias_for, 3: plain_width}

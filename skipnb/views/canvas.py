@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import anywidget
 import ipywidgets
@@ -41,9 +42,9 @@ def _plotly_script() -> _Script:
 
 
 class Canvas(anywidget.AnyWidget):
-    _esm = static_text("element.js", "panels.js", "lab.js")
+    _esm = static_text("element.js", "panels.js", "export.js", "lab.js")
     _css = static_text("figures.css")
-    plotly = anywidget.WidgetTrait().tag(sync=True)
+    plotly = traitlets.Unicode().tag(sync=True)  # a reference, as `controls` are
     panels = traitlets.List(traitlets.Unicode()).tag(sync=True)
     caption = traitlets.Unicode().tag(sync=True)
     # The browser counts each use of a control, and shows that it waits until the count comes back.
@@ -52,10 +53,16 @@ class Canvas(anywidget.AnyWidget):
     answered = traitlets.Int().tag(sync=True)
 
     def __init__(self, caption: str, controls: Iterable[ipywidgets.Widget]) -> None:
-        references = [f"anywidget:{control.model_id}" for control in controls]
-        super().__init__(plotly=_plotly_script(), caption=caption, controls=references)
+        references = [f"IPY_MODEL_{widget.model_id}" for widget in (_plotly_script(), *controls)]
+        super().__init__(plotly=references[0], caption=caption, controls=references[1:])
         self.lock = threading.Lock()
         traitlets.dlink((self, "asked"), (self, "answered"))
+
+
+def view_of(widget: ipywidgets.Widget) -> dict[str, Any]:
+    """What shows a widget. In Colab's ipywidgets 7, a widget does not give this itself."""
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    return {"application/vnd.jupyter.widget-view+json": view}
 
 
 def leave_a_prompt() -> None:

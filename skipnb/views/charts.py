@@ -11,13 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from skipnb.errors import OptionError
+from skipnb.views.saving import Panel
 from skipnb.views.svg import png_address
 from skipnb.views.theme import NEUTRAL
 
 Span = tuple[float, float]
 
 
-class Chart:
+class Chart(Panel):
     """One plot, as a panel for `figure` or an `Explorer`.
 
     Its methods return the chart, so they can be chained. Labels take Unicode, not TeX.

@@ -8,15 +8,16 @@ import html
 import json
 from collections.abc import Callable, Iterator
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
-import plotly.graph_objects as go
 
-from skipnb.errors import OptionError
+from skipnb.errors import require_choice
 from skipnb.progress import building_site
-from skipnb.views.canvas import Canvas, leave_a_prompt
+from skipnb.views.canvas import Canvas, leave_a_prompt, view_of
 from skipnb.views.controls import Control
+from skipnb.views.saving import encode, save_panels
 from skipnb.views.workbench import RUN_COLOURS, Workbench
 
 
@@ -49,13 +50,26 @@ class Explorer:
     def panels(self, **state: Any) -> list[str]:
         """What `draw` gives for this state, as one JSON text a panel."""
         drawn = self.draw(**state)
-        return [_encode(panel) for panel in (drawn if isinstance(drawn, list | tuple) else [drawn])]
+        return [encode(panel) for panel in (drawn if isinstance(drawn, list | tuple) else [drawn])]
+
+    def save(self, path: Path | str, **state: Any) -> None:
+        """Write the panels as a picture, without the caption.
+
+        This needs Playwright, and Chrome, Edge or Chromium. **Save as**, under a figure, does not.
+
+        Args:
+            path: Ends in .svg, .pdf or .png.
+            **state: Values for the controls, by name. The others are as they start.
+        """
+        for name, value in state.items():
+            require_choice("control", name, self.controls)
+            require_choice(name, value, self.controls[name].values)
+        start = {name: control.values[control.start] for name, control in self.controls.items()}
+        save_panels(self.panels(**start | state), path)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         leave_a_prompt()
-        shown = (
-            {"text/html": self._page()} if building_site() else self._widget()._repr_mimebundle_()
-        )
+        shown = {"text/html": self._page()} if building_site() else view_of(self._widget())
         return shown | {"text/plain": f"Figure (run the cell to see it): {self.caption}"}
 
     def _widget(self) -> ipywidgets.Widget:
@@ -74,7 +88,7 @@ class Explorer:
                     canvas.panels = self.panels(**now)
                 except Exception as error:
                     # Lab would log it out of sight, and leave the last state's plot on show.
-                    canvas.panels = [_encode(f"Cannot draw {now}: {error!r}")]
+                    canvas.panels = [encode(f"Cannot draw {now}: {error!r}")]
                     raise
 
         redraw()
@@ -124,17 +138,3 @@ def figure(*panels: Any, caption: str = "") -> Explorer:
         caption: What to look at.
     """
     return Explorer(lambda: panels, caption=caption)
-
-
-def _encode(panel: Any) -> str:
-    if isinstance(panel, str):
-        content: dict[str, Any] = {"text": panel}
-    elif isinstance(panel, go.Figure):
-        content = {"plot": json.loads(panel.to_json())}
-        content["plot"]["layout"].pop("template", None)  # panels.js supplies the page's theme
-    elif hasattr(panel, "to_panel"):
-        content = panel.to_panel()
-    else:
-        kind = type(panel).__name__
-        raise OptionError(f"A panel is a Chart, a diagram, a plotly figure or text, not a {kind}.")
-    return json.dumps(content, separators=(",", ":"), allow_nan=False)

@@ -11,7 +11,7 @@ import traitlets
 from skipnb.playground import TASKS, stored
 from skipnb.progress import building_site
 from skipnb.views import theme
-from skipnb.views.canvas import deflated, leave_a_prompt, static_text
+from skipnb.views.canvas import deflated, leave_a_prompt, static_text, view_of
 
 _WORKER = ("network.js", "examples.js", "racer.js", "worker.js")
 _PAGE: tuple[str, ...] = ("examples.js", "settings.js", "plots.js", "pictures.js", "controls.js")
@@ -59,5 +59,5 @@ class Race:
             widget = _Widget(
                 _esm=code, _css=static_text("figures.css", "playground/race.css"), packets=packets
             )
-            shown, _metadata = widget._repr_mimebundle_() or (shown, {})
+            shown = view_of(widget)
         return shown | {"text/plain": "The playground (run the cell to see it)"}

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from skipnb.views.saving import Panel
+
 WIDE = 760  # a drawing of this width takes a row of its figure to itself
 
 
 @dataclass(frozen=True)
-class Diagram:
+class Diagram(Panel):
     title: str
     svg: str
 

@@ -1,9 +1,10 @@
 import os
-import shutil
 
 import pytest
 from helpers import FIREFOX, ROOT, python
 from playwright.sync_api import sync_playwright
+
+from skipnb.views.browser import chromium_path
 
 
 @pytest.fixture(scope="session")
@@ -38,9 +39,7 @@ def browser():
                 channel="moz-firefox", executable_path=FIREFOX, firefox_user_prefs=uncached
             )
         return
-    names = (os.environ.get("SKIPNB_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    if (path := chromium_path()) is None:
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("no Chromium: install it, or set SKIPNB_CHROMIUM to its path")
     with sync_playwright() as playwright:

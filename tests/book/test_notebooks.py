@@ -30,7 +30,8 @@ def test_the_pair_is_in_sync_and_holds_no_output(path):
 
 def test_testing_an_idea_takes_under_thirty_lines():
     cells = jupytext.read(ROOT / "chapters" / "your-idea.py").cells
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    own = [cell for cell in cells if "setup" not in cell.metadata.get("tags", [])]
+    code = "\n".join(cell.source for cell in own if cell.cell_type == "code")
     assert len(list(filter(None, code.splitlines()))) < 30
 
 

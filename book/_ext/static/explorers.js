@@ -1,4 +1,4 @@
-// Brings explorers to life on the site, from the states stored in the page. Needs panels.js and page.js.
+// Brings explorers to life on the site, from the states stored in the page. Needs panels.js, page.js and slides.js.
 
 // Each builder returns its element, and calls `choose` with the index that the reader picks.
 const controlBuilders = {
@@ -39,7 +39,7 @@ function startExplorer(figure, number, { controls, states, panels, colours }) {
   const bar = element("div", "skipnb-controls", controls.length ? figure : null);
   const withRuns = colours ? trainButtons(figure, colours, () => stateNow().train, update) : (shown) => shown;
   const show = panelGrid(Plotly, figure);
-  figure.append(caption, figure.querySelector(".skipnb-numbers"));
+  figure.append(caption, ...figure.querySelectorAll(".skipnb-numbers, .skipnb-save"));
 
   const [chapter] = DOCUMENTATION_OPTIONS.pagename.match(/(?<=^chapters\/)\d+/) ?? [];
   const link = element("a", "skipnb-number", null, `Figure ${chapter ? `${Number(chapter)}.` : ""}${number}`);
@@ -86,6 +86,7 @@ async function startExplorers() {
   if (performance.getEntriesByType("navigation")[0].type === "navigate") {
     document.getElementById(location.hash.slice(1))?.scrollIntoView({ behavior: "instant" });
   }
+  if (document.getElementById("what-to-remember")) startSlides();
   document.documentElement.dataset.figures = "ready";
 }
 

@@ -40,10 +40,10 @@ def rows_of(records: Sequence[Any]) -> list[Row]:
     ]
 
 
-def write_csv(rows: Sequence[Row], path: Path) -> None:
+def write_csv(rows: Sequence[Row], path: Path, encoding: str = "utf-8") -> None:
     writer = csv.writer(text := io.StringIO())
     writer.writerows([map(_not_a_formula, row) for row in (*rows[:1], *map(dict.values, rows))])
-    write_atomically(path, text.getvalue().encode())
+    write_atomically(path, text.getvalue().encode(encoding))
 
 
 def as_html(rows: Sequence[Row]) -> str:

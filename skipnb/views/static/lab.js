@@ -1,7 +1,9 @@
-// The browser's half of views/canvas.py. It is joined to element.js and panels.js.
+// The browser's half of views/canvas.py. It is joined to element.js, panels.js and export.js.
 
-async function loadPlotly(host, reference) {
-  const script = await host.getModel(reference);
+const named = (model, reference) => model.widget_manager.get_model(reference.replace("IPY_MODEL_", ""));
+
+async function loadPlotly(model) {
+  const script = await named(model, model.get("plotly"));
   const module = { exports: {} };
   globalThis.PlotlyConfig ??= { MathJaxConfig: "local" }; // leave Lab's MathJax alone
   new Function("module", "exports", "define", script.get("source"))(module, module.exports);
@@ -23,7 +25,7 @@ function nameControls(figure) {
 
 // A busy kernel hears of a control only when its cells are done. It takes messages in order, so once
 // it has answered one that was sent after the control's own, the panels agree with the controls.
-async function showWaiting(model, el, host) {
+async function showWaiting(model, el) {
   const sign = element("div", "skipnb-sign", el);
   sign.role = "status";
   function update() {
@@ -39,14 +41,14 @@ async function showWaiting(model, el, host) {
   const soon = () => setTimeout(ask);
   model.on("change:asked", update);
   model.on("change:answered", update);
-  for (const reference of model.get("controls")) (await host.getModel(reference)).on("change:index", soon);
+  for (const reference of model.get("controls")) (await named(model, reference)).on("change:index", soon);
   return (event) => event.target.closest("button.widget-button") && soon();
 }
 
 export default {
-  async render({ model, el, host }) {
-    globalThis.skipnbPlotly ??= loadPlotly(host, model.get("plotly"));
-    const pressed = await showWaiting(model, el, host);
+  async render({ model, el }) {
+    globalThis.skipnbPlotly ??= loadPlotly(model);
+    const pressed = await showWaiting(model, el);
     const show = panelGrid(await globalThis.skipnbPlotly, el);
     element("div", "skipnb-caption", el, model.get("caption"));
     const figure = () => el.closest(".skipnb-figure");

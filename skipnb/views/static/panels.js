@@ -1,15 +1,14 @@
-// Draws an explorer's panels, in JupyterLab and on the site alike. Needs element.js.
+// Draws an explorer's panels, in JupyterLab and on the site alike. Needs element.js and export.js.
 
 // Text takes the page's colour and the background shows through, so dark mode needs no second theme.
-function pageTheme(node) {
-  const style = getComputedStyle(node), { color, fontFamily } = style;
+function pageTheme({ color, fontFamily, paper }) {
   const faint = "rgba(128,128,128,0.22)";
   const axis = { automargin: true, gridcolor: faint, zerolinecolor: faint, title: { standoff: 8 } };
   axis.ticklabelstandoff = 4;
   return {
     layout: {
       font: { color, family: fontFamily, size: 13 },
-      hoverlabel: { bgcolor: style.getPropertyValue("--paper"), font: { color }, namelength: -1 },
+      hoverlabel: { bgcolor: paper, font: { color }, namelength: -1 },
       hovermode: "closest",
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
@@ -21,6 +20,14 @@ function pageTheme(node) {
       yaxis: axis,
     },
   };
+}
+
+function sizedLayout({ data, layout }, width, look) {
+  // plotly's legend has columns as wide as its longest name, and would scroll if it lacked room.
+  const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name ?? "");
+  const column = 45 + 6.5 * Math.max(0, ...names.map((name) => name.length));
+  const legendRows = Math.ceil(names.length / (2 * column < width - 70 ? 2 : 1));
+  return { ...layout, template: pageTheme(look), width, height: layout.height ?? 260 + 20 * Math.max(legendRows, 1) };
 }
 
 // The rows of a table of what a plot draws. plotly has decoded its arrays in `_fullData`.
@@ -55,6 +62,7 @@ function panelGrid(Plotly, parent) {
   element("summary", "", numbers, "The numbers");
   const tables = element("div", "", numbers);
   let wanted = [];
+  saveButtons(Plotly, parent, () => wanted);
 
   function tabulate() {
     const plots = [...grid.querySelectorAll(".js-plotly-plot")].filter((plot) => plot.data.some((trace) => trace.type !== "image"));
@@ -67,12 +75,8 @@ function panelGrid(Plotly, parent) {
   function drawPlot(node, { title, plot: { data, layout } }) {
     const axes = ["yaxis", "xaxis"].map((axis) => layout[axis]?.title?.text).filter(Boolean);
     node.ariaLabel = [title, axes.join(" against ")].filter(Boolean).join(": ") || "Plot";
-    // plotly's legend has columns as wide as its longest name, and would scroll if it lacked room.
-    const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name ?? "");
-    const column = 45 + 6.5 * Math.max(0, ...names.map((name) => name.length));
-    const legendRows = Math.ceil(names.length / (2 * column < node.clientWidth - 70 ? 2 : 1));
-    const height = layout.height ?? 260 + 20 * Math.max(legendRows, 1);
-    const sized = { ...layout, template: pageTheme(node), width: node.clientWidth, height };
+    const style = getComputedStyle(node), look = { color: style.color, fontFamily: style.fontFamily, paper: style.getPropertyValue("--paper") };
+    const sized = sizedLayout({ data, layout }, node.clientWidth, look);
     Plotly.react(node, data, sized, { displayModeBar: false, typesetMath: false });
   }
 
