@@ -454,13 +454,13 @@ figure(
     errors.level(100 * np.mean([m["intact_error"] for m in measured]), ""),
     opening.level(100 / (1 + np.exp(4)), "σ(−4)"),
     caption="Which layers does a network miss? The first panel's dotted line is the "
-    f"intact error. Means and ranges of {len(measured)} networks, on 10,000 digits.",
+    f"intact error. Means and ranges of the {len(measured)} networks that did not diverge, on 10,000 digits.",
 )
 
 # %% [markdown]
 # The network survives every single lesion, where a plain network would lose a link of its only chain.
-# The early layers matter most. Shutting one of the first ten gives <data value="highway/early-lesion">2.6%</data> error on average, and one of
-# layers 15 to 45 gives <data value="highway/late-lesion">1.0%</data>. The paper finds the same, and calls about 60% of the layers idle on MNIST.
+# The early layers matter most. Shutting one of the first ten gives <data value="highway/early-lesion">1.9%</data> error on average, and one of
+# layers 15 to 45 gives <data value="highway/late-lesion">0.8%</data>. The paper finds the same, and calls about 60% of the layers idle on MNIST.
 # <!-- leans on: early-layers-matter=holds -->
 #
 # But layers that are not missed singly are missed together, as your cell shows. So this network is not a

@@ -597,10 +597,13 @@ Explorer(
 
 # %% [markdown]
 # The authors call this the key to learning from so few images, though they show no run without it.
-# Like any cure for overfitting, it can help only a network that overfits. Our brief study on one section, `unet-augmentation`,
-# saw no gain, and could hardly have seen one: without deformation it got <data value="unet/turned-train">8.9%</data> of its training pixels wrong, against
-# <data value="unet/turned-test">9.7%</data> of the held-out ones. A study six times as long, `unet-deformation`, is defined but not yet recorded.
-# <!-- leans on: unet/brief-study-saw-no-gain, elastic-deformation-helps=not run -->
+# Like any cure for overfitting, it can help only a network that overfits. So we trained on a single section of membranes
+# until one did: it got <data value="unet/scarce-train">2.7%</data> of its training pixels wrong, and <data value="unet/scarce-test">9.7%</data> of the held-out ones.
+#
+# Turning and deforming the tiles closed much of that gap, but only by raising the training error. The membranes' held-out IoU was
+# <data value="unet/scarce-none-iou">57.2%</data> without them and <data value="unet/scarce-deformed-iou">53.9%</data> with them, which six seeds cannot tell apart. Perhaps one section already shows membranes at
+# every angle and in many shapes. Deformation may earn its keep on whole cells, which we did not try.
+# <!-- leans on: augmentation-helps-unet=inconclusive, elastic-deformation-helps=inconclusive, unet/augmenting-only-raises-training-error -->
 #
 # ### Overlap the tiles
 #
@@ -654,8 +657,9 @@ table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.item
 # %% [markdown]
 # Most of the saving comes from labelling all the pixels in one pass. The U-Net's own advantage is the view. It does its
 # wide looking on coarse maps, where looking is cheap, so it sees about three times as far for half the work.
-# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">8.7%</data>, though both had
-# the U-Net's learning rate.
+# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">8.7%</data>. Both had
+# the same learning rate, which a longer search on validation sections also chose for each.
+# <!-- leans on: unet/one-rate-suits-both -->
 #
 # ## Your own images
 #
@@ -733,7 +737,7 @@ ledger(experiments.judged("06-unet"))
 #    They matter most where objects are small or thin.
 # 2. **A U-Net is the usual block, nested.** Each branch is a smaller U. Its skips supply lost detail, where a ResNet's
 #    shortcuts ease training, so a network can use both.
-# 3. **Every pixel is an example.** That, and deforming the images, let the paper win two contests with a few dozen
+# 3. **Every pixel is an example.** That, and by its authors' account deforming the images, let the paper win two contests with a few dozen
 #    training images.
 # 4. **Pixels and objects are different goals.** One wrong pixel can merge two cells. Choose the score, and the loss's
 #    weights, for the one that you need.

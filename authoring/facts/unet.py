@@ -3,7 +3,7 @@ import numpy as np
 from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb.comparison import interval
 from skipnb.experiments.unet import ARMS, score_of
-from skipnb.experiments.unet_studies import KEPT
+from skipnb.experiments.unet_studies import AUGMENTATIONS, KEPT
 from skipnb.training import Records
 
 QUOTED = {
@@ -35,6 +35,14 @@ def _skips() -> Facts:
         errors = _scores(evidence("unet-skips").where(**ARMS[arm]), "pixel_error")
         yield f"membranes-{_named(arm)}-pixel-error", percent(errors.mean())
 
+    search = evidence("unet-window-rates")
+    best = (
+        min(search.where(model=m), key=lambda run: run.score("test_error"))
+        for m in search.values("model")
+    )
+    used = evidence("unet-skips").values("lr")
+    yield "one-rate-suits-both", [*{run.config.recipe.lr for run in best}] == used
+
     yield "skips-gain-in-every-seed", (nuclei("all skips") > nuclei("no skips")).all()
     losses = (interval(nuclei("all skips") - nuclei(arm)) for arm in ("top only", "middle only"))
     yield "one-fine-skip-suffices", all(high < 0.01 for _, high in losses)
@@ -48,12 +56,15 @@ def _border_weights() -> Facts:
 
 
 def _augmentation() -> Facts:
-    scarce = evidence("unet-augmentation")
-    turned, deformed = (scarce.where(augment=True, elastic=spread) for spread in (0, 3))
-    yield "turned-train", percent(mean(turned))
-    yield "turned-test", percent(mean(turned, "test_error"))
-    gain = _scores(deformed, "background_iou") - _scores(turned, "background_iou")
-    yield "brief-study-saw-no-gain", gain.mean() <= 0
+    arms = {name: evidence("unet-deformation").where(**arm) for name, arm in AUGMENTATIONS.items()}
+    yield "scarce-train", percent(mean(arms["none"]))
+    yield "scarce-test", percent(mean(arms["none"], "test_error"))
+    for name in ("none", "deformed"):
+        yield f"scarce-{name}-iou", percent(_scores(arms[name], "background_iou").mean())
+    rises = (
+        mean(arms["deformed"], m) - mean(arms["none"], m) for m in ("train_error", "test_error")
+    )
+    yield "augmenting-only-raises-training-error", next(rises) > 0.03 > 0.01 > abs(next(rises))
 
 
 def _scores(runs: Records, score: str) -> np.ndarray:

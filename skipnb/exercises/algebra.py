@@ -50,6 +50,7 @@ def route_variance(answer: Answer) -> str:
         "The blocks multiply, so their variances do not simply add.": blocks,
     }
     agree(answer, routes.var(correction=0), mistakes, blocks=blocks)
+    agree(answer, 2.0 ** (blocks := whole(10, 100)) - 1, {}, blocks=blocks)
     return "it agrees with a list of every outcome."
 
 

@@ -7,9 +7,6 @@ import torch
 from torch import nn
 
 from skipnb.exercises.feedback import Answer, agree, expect, real, whole
-from skipnb.models import (
-    linearised_resnet,
-)
 
 
 def identity_kernel(answer: Answer) -> str:
@@ -36,14 +33,14 @@ def depth_spread(answer: Answer) -> str:
 
 
 def resnet_napl(answer: Answer) -> str:
-    n = whole(1, 6)
-    wanted = linearised_resnet(6 * n + 2, shortcut="A", width=1).napl()
+    n = whole(1, 200)
+    wanted = 1 + 3 * n * (0.5 + 1)  # the stem; then, in each block, the branch and what follows
     mistakes = {
         "That is the plain network's. Half of the paths skip a branch.": 1 + 6 * n,
         "The stem has a ReLU too.": wanted - 1,
     }
     agree(answer, wanted, mistakes, n=n)
-    return "it matches the network that skipnb builds."
+    return "`linearised_resnet(...).napl()` gives the same."
 
 
 CHECKS = {1: identity_kernel, 2: depth_spread, 4: resnet_napl}

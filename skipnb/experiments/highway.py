@@ -182,6 +182,7 @@ GATES = Experiment(
     grid=_fifty_layers,
     cost={"live": "10 s", "laptop": "5 min", "reference": "5 min", "paper": "an hour"},
     arms=("gate_bias",),
+    book_scale="reference",
 )
 CONVOLUTIONAL = Experiment(
     name="highway-conv",

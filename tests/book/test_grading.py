@@ -2,6 +2,7 @@
 
 import csv
 import os
+import sys
 
 import jupytext
 import nbformat
@@ -62,7 +63,7 @@ def test_each_notebook_gets_its_own_row(installed, tmp_path):
 
 
 def test_a_notebook_that_cannot_be_interrupted_is_killed_with_its_children(tmp_path):
-    child = "import subprocess, sys; p = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)'])"
+    child = f"import subprocess; p = subprocess.Popen([{sys.executable!r}, '-c', {ENDLESS!r}])"
     noted = f"open({str(tmp_path / 'pid')!r}, 'w').write(str(p.pid))"
     hand_in(tmp_path / "a.ipynb", [RIGHT, child, noted, DEAF])
     assert main(["grade", str(tmp_path), "--out", str(tmp_path / "m.csv"), "--seconds", "1"]) == 0

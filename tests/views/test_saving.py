@@ -17,9 +17,7 @@ LABEL = '5" <b>disk</b> & co'
 
 
 def chart(depth=1):
-    return Chart(f"Depth {depth}", x=LABEL, y="y").line(
-        [0, 1], [0, depth], "mine", "#ff0000", width=6
-    )
+    return Chart(f"Depth {depth}", x=LABEL, y="y").line([0, 1], [0, depth], "", "#ff0000", width=6)
 
 
 def explorer():
