@@ -21,8 +21,15 @@ _SAY_HOW = """    raise ModuleNotFoundError(
         "This notebook needs skipnb. Run `%pip install PATH` in a cell, where PATH is "
         "the book's folder or its wheel. In Colab, upload the wheel first."
     ) from None"""
-_INSTALL = """    _source = "git+{address}@{branch}"
-    get_ipython().run_line_magic("pip", f"install -q {{_source}}")  # noqa: F821
+_INSTALL = """    from importlib.metadata import requires
+
+    from IPython import get_ipython
+
+    # All that it needs but JupyterLab, which might upgrade the server that runs this notebook.
+    _source = "git+{address}@{branch}"
+    get_ipython().run_line_magic("pip", f"install -q --no-deps {{_source}}")
+    _needs = [n for n in requires("skipnb") if ";" not in n and "jupyterlab" not in n]
+    get_ipython().run_line_magic("pip", 'install -q "' + '" "'.join(_needs) + '"')
     import skipnb"""
 
 

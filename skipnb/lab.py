@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from skipnb.errors import SkipnbError
@@ -23,6 +24,8 @@ COPY = Path("skipnb-book")
 def open_lab(
     folder: Path | None, jupyter_arguments: Sequence[str], *, solutions: bool = True
 ) -> int:
+    if version("ipywidgets").startswith("7."):  # allowed for Colab's sake
+        raise SkipnbError("JupyterLab cannot draw ipywidgets 7. Run: pip install -U ipywidgets")
     if folder is None and IN_CHECKOUT and solutions:
         # From the top, so that the package's source is there to browse.
         root, tour = BOOK, "chapters/00-tour.ipynb"

@@ -131,6 +131,11 @@ def test_lab_passes_options_on_and_never_overwrites_the_readers_copy(tmp_path, m
     ).exists()
 
 
+def test_lab_names_widgets_that_are_too_old_for_it(monkeypatch, capsys):
+    monkeypatch.setattr(lab, "version", lambda name: "7.7.1")
+    assert main(["lab"]) == 1 and "pip install -U ipywidgets" in capsys.readouterr().err
+
+
 def test_the_links_of_the_copy_lead_to_its_own_files(tmp_path):
     pages = [
         path for path in lab.copy_book(tmp_path).rglob("*") if path.suffix in (".md", ".ipynb")

@@ -28,6 +28,7 @@ async function stillFigure(figure, label) {
 async function printable(name, html, site, included) {
   const article = document.adoptNode(parsed(html).querySelector("article.bd-article"));
   for (const node of article.querySelectorAll(".headerlink, details.hide, .toctree-wrapper, :not(figure) > script")) node.remove();
+  for (const output of article.querySelectorAll(".cell_output")) if (output.textContent.trim().startsWith("not attempted")) output.remove();
   for (const question of article.querySelectorAll("details")) question.open = true;
   for (const race of article.querySelectorAll(".skipnb-race")) race.textContent = "Here, on the book's site, two networks race in your browser.";
   for (const node of article.querySelectorAll("[id]")) node.id = anchor(name, node.id);

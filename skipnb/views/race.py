@@ -40,6 +40,8 @@ def packet(task: str) -> dict[str, Any]:
 
 
 class _Widget(anywidget.AnyWidget):
+    _esm = f"{static_text('element.js')}\n{script()}\n{_text('lab.js')}"
+    _css = static_text("figures.css", "playground/race.css")
     packets = traitlets.Dict().tag(sync=True)
 
 
@@ -54,10 +56,5 @@ class Race:
         leave_a_prompt()
         shown: dict[str, Any] = {"text/html": '<div class="skipnb-race"></div>'}
         if not building_site():
-            code = f"{static_text('element.js')}\n{script()}\n{_text('lab.js')}"
-            packets = {task: packet(task) for task in TASKS}
-            widget = _Widget(
-                _esm=code, _css=static_text("figures.css", "playground/race.css"), packets=packets
-            )
-            shown = view_of(widget)
+            shown = view_of(_Widget(packets={task: packet(task) for task in TASKS}))
         return shown | {"text/plain": "The playground (run the cell to see it)"}

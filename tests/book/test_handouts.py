@@ -84,11 +84,14 @@ def test_a_notebook_alone_installs_the_package_or_says_how_and_names_a_mismatch(
             sys.modules["skipnb"] = skipnb
 
     typed = []
+    monkeypatch.setattr("IPython.get_ipython", Shell)
     monkeypatch.setitem(sys.modules, "skipnb", None)
     with pytest.raises(ModuleNotFoundError, match="%pip install"):
         exec(cell("", "main"), {})
-    exec(installing := cell(f"{ADDRESS}/", "main"), {"get_ipython": Shell})
-    assert typed == [("pip", f"install -q git+{ADDRESS}@main")] and not capsys.readouterr().out
+    exec(installing := cell(f"{ADDRESS}/", "main"), {})
+    assert typed[0] == ("pip", f"install -q --no-deps git+{ADDRESS}@main")
+    assert '"loky>=' in typed[1][1] and not re.search("jupyterlab|pytest", typed[1][1])
+    assert not capsys.readouterr().out
     monkeypatch.delattr(skipnb, "__version__")
     exec(installing, {})
     assert "and you have 0.1.0" in capsys.readouterr().out

@@ -4,7 +4,7 @@ function slidesOf(article) {
   const heading = (node) => node.closest("section").querySelector("h1, h2, h3").textContent.replace(/#$/, "");
   const slides = [{ title: "", nodes: [article.querySelector("h1"), article.querySelector("h1 ~ p")], kind: "opening" }];
   for (const node of article.querySelectorAll("figure.skipnb-figure, .skipnb-race, #what-to-remember > ol, .skipnb-question")) {
-    slides.push({ title: heading(node), nodes: [node], kind: node.matches("ol, details") ? "words" : "figure" });
+    slides.push({ title: heading(node), nodes: [node], kind: node.matches("ol, details") ? "words" : "picture" });
   }
   return slides;
 }
