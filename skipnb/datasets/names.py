@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 # Training first, then the parts that can test, in order of preference.
 SPLITS = ("train(?:ing)?", "test(?:ing)?", "val(?:idation|id)?", "dev", "eval", "hold.?out")
-LABELS = ("y", "label", "labels", "target", "targets", "class", "category")
+LABELS = ("y", "label", "labels", "target", "targets")
 
 
 def composed(name: str) -> str:

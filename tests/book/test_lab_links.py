@@ -53,7 +53,7 @@ def test_the_launcher_opens_the_tour_and_its_links_work(page, tmp_path):
     launcher["BIN"].mkdir(parents=True)
     launcher["PYTHON"].write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
     launcher["PYTHON"].chmod(0o755)
-    launcher["STAMP"].write_bytes(launcher["fingerprint"]())  # so that it installs nothing
+    launcher["STAMP"].write_text(f"{launcher['fingerprint']()} hub")  # so that it installs nothing
 
     with serving_lab(tmp_path, ["run", "lab"], {}) as lab:
         assert lab["root_dir"] == str(tmp_path)

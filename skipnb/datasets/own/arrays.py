@@ -92,7 +92,7 @@ def _pairs(path: Path, arrays: dict[str, np.ndarray]) -> dict[str | None, tuple[
     for place, names in groups.items():
         xs = [n for word in _IMAGES for n in names if role[n] == word][:1]
         if len(xs := xs or [name for name in names if name in pictures]) == 1:
-            ys = [n for n in names if role[n] in (*LABELS[:5], "arr_1")] or labels_of(xs[0], names)
+            ys = [n for n in names if role[n] in (*LABELS, "arr_1")] or labels_of(xs[0], names)
             if len(ys) > 1:
                 raise SkipnbError(f"{path} is ambiguous: keep one of {some(ys)} as the labels.")
             found |= {place: (xs[0], ys[0])} if ys else {}

@@ -17,6 +17,7 @@ from skipnb.datasets.own.tree import TOP, Tree
 from skipnb.errors import SkipnbError
 
 TABLES = (".csv", ".tsv")
+_HEADINGS = {*LABELS, "class", "category"}
 _Rows = list[tuple[PurePath, str, int | None]]  # a picture, its class, and its split's rank
 
 
@@ -48,7 +49,7 @@ def _rows(tree: Tree, table: PurePath, table_rank: int | None) -> _Rows:
         return []
     start = 0 if pictures[0] else 1
     others = [column for column in columns if column is not files]
-    named = [c for c in others if {*re.findall("[a-z]+", key(c[0]))} & {*LABELS}]
+    named = [c for c in others if {*re.findall("[a-z]+", key(c[0]))} & _HEADINGS]
     split = next((c for c in others if c not in named and _is_split({*c[start:]})), None)
     if not (classes := [column[start:] for column in named or others if column is not split]):
         return []
