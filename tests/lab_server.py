@@ -11,9 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from helpers import wait_until
+from helpers import CHAPTERS, wait_until
 from playwright.sync_api import expect
 
+# Between them, these hold every kind of widget and link to every page that a chapter links to.
+SAMPLE = ["00-tour", "02-highway", "06-unet", "13-audit", "your-idea"]
+LAB_CHAPTERS = CHAPTERS if os.environ.get("SKIPNB_THOROUGH") else SAMPLE
 LINK = re.compile(r"\]\((?!http)([\w./-]+\.(?:md|ipynb|svg))")
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},

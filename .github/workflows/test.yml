@@ -17,9 +17,10 @@ jobs:
             python: "3.12"
             browser: C:\Program Files\Google\Chrome\Application\chrome.exe
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     env:
       SKIPNB_CHROMIUM: ${{ matrix.browser }}
+      SKIPNB_THOROUGH: 1
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

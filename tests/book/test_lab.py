@@ -5,8 +5,8 @@ import re
 
 import jupytext
 import pytest
-from helpers import BLANK, CHAPTERS, PLOTS, SHOWN, wait_until
-from lab_server import follow_to_the_back_matter, serving_lab
+from helpers import BLANK, PLOTS, SHOWN, wait_until
+from lab_server import LAB_CHAPTERS, follow_to_the_back_matter, serving_lab
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
@@ -61,11 +61,11 @@ def end_sessions(page, lab):
 
 @pytest.fixture(autouse=True)
 def _no_kernel_is_left(page, lab):
-    """Each holds PyTorch and a chapter's data, and there are fifteen."""
+    """Each holds PyTorch and a chapter's data."""
     end_sessions(page, lab)
 
 
-@pytest.mark.parametrize("chapter", CHAPTERS)
+@pytest.mark.parametrize("chapter", LAB_CHAPTERS)
 def test_a_chapter_runs_draws_answers_its_controls_and_opens_after_saving(page, lab, chapter):
     run_all(page, lab, chapter)
     page.locator("mjx-container").first.wait_for()

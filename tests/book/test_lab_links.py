@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from helpers import CHAPTERS, ROOT
-from lab_server import follow, follow_to_the_back_matter, links, serving_lab
+from lab_server import LAB_CHAPTERS, SAMPLE, follow, follow_to_the_back_matter, links, serving_lab
 
 from skipnb.lab import copy_book
 
@@ -31,12 +31,20 @@ def test_a_readers_older_chapter_gets_its_solutions_under_the_name_that_it_links
     assert "00-tour.ipynb" in links(solutions / "index.md")
 
 
+def test_the_sample_of_chapters_links_to_every_page_that_any_chapter_does():
+    def pages(names):
+        found = (link for name in names for link in links(ROOT / "chapters" / f"{name}.ipynb"))
+        return {link for link in found if link.endswith(".md")}
+
+    assert pages(SAMPLE) == pages(CHAPTERS) != set()
+
+
 def test_every_link_to_the_back_matter_opens_and_leads_back(page, tmp_path):
     root = shutil.copytree(ROOT / "chapters", tmp_path / "chapters")
     with serving_lab(tmp_path, ["jupyter", "lab", "chapters"], {}) as lab:
         page.goto(f"{lab['url']}lab?token={lab['token']}")
         page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
-        for name in CHAPTERS:
+        for name in LAB_CHAPTERS:
             follow_to_the_back_matter(page, root, f"{name}.ipynb")
         follow(page, "book/instructors.md", "solutions/index.md")
         follow(page, "book/solutions/index.md", "solutions-00-tour.ipynb")

@@ -51,6 +51,7 @@ def test_controls_change_the_plots_and_the_maths_is_drawn(page, site, chapter):
         "[...document.querySelectorAll('.math')].every(m => m.querySelector('mjx-container'))"
     )
     assert page.locator("mjx-container").count() and not page.locator("mjx-merror").count()
+    assert not page.locator(".output.stderr").all_inner_texts()
     assert page.locator(".skipnb-plot").count() == page.locator(".js-plotly-plot").count() > 0
     assert not page.locator("body").evaluate(BLANK)
     for figure in page.locator(".skipnb-figure").all():
