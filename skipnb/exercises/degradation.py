@@ -32,6 +32,7 @@ def silence(answer: Answer) -> str:
     block = cifar_resnet(8, width=whole(2, 5)).body[0]
     for parameter in block.parameters():  # as if trained
         nn.init.normal_(parameter)
+    block.get_parameter("branch.1.bias").detach().abs_()  # dead ReLUs would leave γ no gradient
     x = torch.randn(4, len(block.get_parameter("branch.4.weight")), 4, 4).relu()
 
     def behaviour(block: Any) -> list[torch.Tensor]:

@@ -147,6 +147,11 @@ def test_the_starter_is_not_attempted_and_the_solution_is_correct(name):
     assert name in {wrong for wrong, _, _ in WRONG}
 
 
+@pytest.mark.parametrize("seed", [1010, 1025, 1028])
+def test_a_block_drawn_with_negative_biases_does_not_fail_the_right_answer(seed):
+    assert check(solution("silence"), seed=seed)
+
+
 @pytest.mark.parametrize(("name", "answer", "hint"), WRONG)
 def test_a_plausible_mistake_is_explained(name, answer, hint):
     answer.__name__ = name
