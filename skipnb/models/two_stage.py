@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from skipnb.errors import SkipnbError, require_counts
+from skipnb.errors import OptionError, SkipnbError, require_counts
 from skipnb.models.imagenet import imagenet_resnet
 from skipnb.models.needs import Needs
 from skipnb.models.pretrained import pretrained_resnet
@@ -88,6 +88,9 @@ class TwoStage(nn.Module):
         return Needs(dynamic=True)
 
     def forward(self, x: Tensor) -> Levels:
+        height, width = x.shape[-2:]
+        if height % STRIDES[-1] or width % STRIDES[-1]:  # or the anchors would drift off the maps
+            raise OptionError(f"Each side must be a multiple of 32, not {height}×{width}.")
         x = torch.stack([*map(self.rcnn.transform.normalize, x)])
         return self.rcnn.backbone(x.contiguous(memory_format=torch.channels_last))
 

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from PIL import Image
 from skipnb import SkipnbError
 from skipnb.datasets import Data, load, objects
 from skipnb.detection.precision import precisions_by_class
-from skipnb.models.two_stage import faster_rcnn
+from skipnb.models.two_stage import TwoStage, faster_rcnn
 from skipnb.tasks.objects import Objects
 from skipnb.training import Config, Recipe, sweep, train
 
@@ -99,6 +100,13 @@ def test_a_box_counts_only_for_its_own_class():
 def test_a_classifier_is_refused_boxes():
     with pytest.raises(ValueError, match=r"need faster_rcnn\(classes=1\)"):
         train(replace(resnet(), data=FEW, recipe=BRIEF.recipe, measure=()))
+
+
+@pytest.mark.parametrize("sides", [(100, 128), (128, 48)])
+def test_a_picture_that_the_coarsest_map_does_not_tile_is_refused(sides):
+    detector = TwoStage(SimpleNamespace(backbone=torch.nn.Identity()), classes=1)
+    with pytest.raises(ValueError, match="multiple of 32, not {}×{}".format(*sides)):
+        detector(torch.rand(1, 3, *sides))
 
 
 def test_without_torchvision_the_message_says_what_to_install(monkeypatch):
