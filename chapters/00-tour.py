@@ -11,7 +11,7 @@
 #
 # **What do depth, gate bias and the shortcut do?**
 #
-# Stack a hundred ordinary layers, and the network cannot even learn the examples that it is trained
+# Stack a hundred ordinary layers, and the network struggles to learn even the examples that it is trained
 # on. Let each layer's input also go *around* it, and the same hundred layers learn. That way around is
 # a **shortcut**, or *skip connection*, and nearly every deep network in use today has them.
 #
@@ -133,7 +133,7 @@ Explorer(
     shortcut=Choice("Shortcut", list(EQUATIONS), "gated"),
     caption="Watch the training curve: if it falls, the network learns. Its band spans five recorded runs, "
     "and an epoch is one pass over the data. The orange line, “none”, has no shortcuts. Below, "
-    "the signal travels from layer 1 to the last, and the gradient travels back. A level line means "
+    "the signal (what each layer passes on) travels from layer 1 to the last, and the gradient travels back. A level line means "
     "that each arrives at the size it set out with. Those two logarithmic axes rescale as you go.",
 )
 
@@ -154,7 +154,7 @@ Explorer(
 #
 # Depth is still not free: with 20 layers, the error is only <data value="tour/identity-20-train">0.1%</data>. The lower panels hint at why. Every
 # block adds to the signal, so the signal keeps growing, and so does the gradient on its way back. Real
-# residual networks normalise what each block adds, or keep it small ([chapter 7](07-branch-scale.ipynb)).
+# residual networks rescale what each block adds to a standard size (*normalise* it), or keep it small ([chapter 7](07-branch-scale.ipynb)).
 # <!-- leans on: tour/identity-degrades-less -->
 #
 # **3. Tamper with it. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks
@@ -340,7 +340,7 @@ Explorer(
 # <!-- leans on: identity-beats-none=holds, identity-beats-scaled=holds, tight-gates-beat-leaky=holds -->
 #
 # The direct route is not the only route. In the plain network a gradient still reaches layer 1, by way
-# of all 99 branches, and it is not even very small. What the direct route adds is a signal that arrives
+# of all 99 branches, and it is not even very small. But 99 random layers have scrambled it. What the direct route adds is a signal that arrives
 # *unchanged*. [Chapter 3](03-residual-algebra.ipynb) makes that precise.
 # <!-- leans on: tour/plain-gradient-arrives -->
 #

@@ -13,7 +13,7 @@
 #
 # Stack more layers, and an ordinary network gets worse, even on the examples that it trains on. It has
 # the capacity to do better, but gradient descent cannot find the way. One addition in each block
-# removes the problem, and with enough data it turns depth into a gain.
+# removes the problem, and with enough data and training it turns depth into a gain.
 #
 # In this chapter you will write both networks and their training loop, and see the failure for
 # yourself. Then you will test five explanations of it. Start by moving the slider.
@@ -97,7 +97,7 @@ Explorer(
 # | residual | 27.88% | **25.03%** |
 #
 # (He et al., 2015a, Table 2: top-1 error on the validation set, with ten crops.
-# [Chapter 4](04-bottlenecks.ipynb) explains these terms.)
+# [Chapter 4](04-bottlenecks.ipynb) explains these terms. The deeper plain network's *training* error was the higher too.)
 #
 # ## Build both networks
 #
@@ -420,8 +420,8 @@ Explorer(
 #
 # The growth comes from the mean that batch norm removes. At the start, each ReLU gets a standard normal
 # input. Its output has mean square $\tfrac12$, but variance only $\tfrac12-\tfrac1{2\pi}$, since its
-# mean is $1/\sqrt{2\pi}$. The next batch norm subtracts what the mean contributes, and divides by the
-# spread that is left. Its square is $d s^2$ times that variance. The backward pass is divided by the same spread.
+# mean is $1/\sqrt{2\pi}$. The next layer sums $d$ such outputs, with weights of variance $s^2$. Over the batch, that sum
+# has the variance $d s^2 \left(\tfrac12-\tfrac1{2\pi}\right)$. Batch norm divides the signal by the square root of this, and so it divides the gradient too.
 # So take the $G^2$ of a ReLU layer, $d s^2 \cdot \tfrac12$, and divide. For wide layers and large batches,
 #
 # $$G^2 = \frac{d s^2 \cdot \tfrac12}{d s^2 \left(\tfrac12 - \tfrac1{2\pi}\right)} = \frac{\pi}{\pi - 1}, \qquad G \approx 1.21.$$
@@ -482,7 +482,7 @@ Explorer(
     lambda name: [usual, error_by_rate(name, REMEDIES[name])],
     name=Choice("Remedy", list(REMEDIES)),
     caption="In each panel, compare the lowest point of the solid line with the lowest point of the "
-    "dotted one. Means and ranges of five seeds; four epochs on the 4,096 pictures of clothes.",
+    "dotted one. Means and ranges of five seeds, on the 4,096 pictures of clothes. Four epochs, or twelve in the longer run.",
 )
 
 # %% [markdown]
@@ -556,7 +556,7 @@ figure(
 #
 # This is probably the gain of 1.21 seen from the other side. A small change in an early layer grows on
 # its way forward, until it flips ReLUs all through the later layers. Adam can rescale a gradient, but
-# cannot make it stay true. [Chapter 7](07-branch-scale.ipynb) shows a close relative, the *shattered*
+# cannot make it stay true. (We measured this only at the start. The gain itself fades within a few epochs.) [Chapter 7](07-branch-scale.ipynb) shows a close relative, the *shattered*
 # gradient.
 #
 # ## The cure: learn the residual
@@ -595,7 +595,8 @@ Explorer(
 # %% [markdown]
 # The two chains can express exactly the same functions. What the shortcut changes is which of them lie
 # *near the start*. A deep plain network begins as dozens of random scramblings in a row. A deep residual
-# network begins as a running sum, which still contains its input. [Chapter
+# network begins as a running sum, which still contains its input. Your branches do not start at zero, but each is a
+# small part of a growing sum. [Chapter
 # 3](03-residual-algebra.ipynb) works out that sum.
 #
 # ## Does depth help on new images?
@@ -657,8 +658,8 @@ figure(
 # ## The claims
 #
 # Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
-# seeds: see [how we decide](book/method.md). The claim about gradients is worded strictly, as "larger at
-# every epoch", and one seed dips just below that once. The four claims under the paper's own recipe need
+# seeds: see [how we decide](book/method.md). The claim about gradients is strict: at every epoch, the first layer's must be
+# larger than the last block's. One seed fails that once, narrowly. The four claims under the paper's own recipe need
 # a GPU.
 # <!-- leans on: gradient-survives=inconclusive, degradation/gradient-dips-once, degradation-at-full-size=not run -->
 

@@ -101,7 +101,7 @@ Explorer(
 # $$H(x) = \phi(W_H x + b_H), \qquad T(x) = \sigma(W_T x + b_T), \qquad y = T \odot H + (1 - T) \odot x.$$
 #
 # Here $\phi$ is an activation, $\sigma$ is the sigmoid, and $\odot$ multiplies entry by entry. $T$ is the
-# *transform gate*, and $H$ is the branch that chapter 1 called $F$. The factor $1 - T$ is the *carry
+# *transform gate*, and $H$ is the branch that chapter 1 called $F$. (There, $H$ was the whole block. We follow each paper.) The factor $1 - T$ is the *carry
 # gate*, $C$. The two are *coupled*: to write something new, a unit must erase as much of the old.
 #
 # The design is borrowed from the *long short-term memory*, or LSTM, which uses gates to carry a value
@@ -210,7 +210,8 @@ figure(
 #
 # $$b_T \lesssim -\ln L.$$
 #
-# The next figure tests it, on networks with ReLU in place of your tanh. ReLU has no upper bound, so a bad run can *diverge*:
+# The next figure tests it, on networks with ReLU in place of your tanh. Once the direct route is lost, the branches alone
+# set the signal's size. ReLU has no upper bound, so such a run can *diverge*:
 # its numbers grow until they overflow.
 #
 # > **Predict, then look.** Up to what depth will a bias of −2 do? And can a bias be too negative?
@@ -375,8 +376,9 @@ figure(
 # [Chapter 10](10-gates-revisited.ipynb) does that, on a task that needs depth.
 # <!-- leans on: highway-100-beats-one-layer=reversed, highway-10-beats-one-layer=inconclusive, highway/test-errors-agree -->
 #
-# The second panel shows how the deep networks cope. The winners' gates are <data value="highway/open-at-10">11%</data> open at 10 layers, and
-# <data value="highway/open-at-100">2%</data> open at 100. The more layers there are, the less each one does.
+# The second panel shows which deep networks won the search. The winners' gates are <data value="highway/open-at-10">11%</data> open at 10 layers, and
+# <data value="highway/open-at-100">2%</data> open at 100. The more layers there are, the less each one does. The search chose their starting
+# biases, so the gates may simply have started that way.
 #
 # Little is not nothing, though. To see what a nearly shut layer does, read its gates. Here are those of your
 # own network.
@@ -396,8 +398,8 @@ gates = gates_of(networks[-4], digits.test_x)
 print(f"The mean gate is {gates.mean():.3f} open, and the widest {gates.max():.2f}.")
 
 # %% [markdown]
-# After four short epochs they are still nearly shut. Long training changes that. The next figure
-# follows one digit through a 50-layer ReLU network that had 20 epochs on all 60,000 digits.
+# After four short epochs they are still nearly shut. They need not stay so. The next figure
+# follows one digit through a 50-layer network that uses ReLU, and had 20 epochs on all 60,000 digits.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 inside = experiments.get("highway-gates")
@@ -483,7 +485,7 @@ figure(
 #
 # But layers that are not missed singly are missed together, as your cell shows. So this network is not a
 # chain of fifty essential steps, and not one layer with a corridor attached. It has spread its work
-# over a few early layers and many small corrections.
+# over a few early layers and many small corrections. It has come to rely on them, though the task does not need them.
 #
 # ## Highways on images
 #
@@ -524,8 +526,8 @@ figure(
 # Our search has <data value="highway/trials">32</data> trials where the paper's has 100, and a sixth of its digits. That is enough for the
 # central result: at 100 layers, the highway network's training error is within a point of its error at 10. Its
 # loss is <data value="highway/lead-at-100">35</data> times lower than the plain network's, and five searches can neither confirm nor exclude the paper's
-# factor of a hundred. A run that diverged is left out and counted, except where a bias of −8 is set
-# against −2. There it counts as 100% wrong.
+# factor of a hundred. The cards below leave out runs that diverged, and say how many. The one that compares biases of −8
+# and −2 is the exception: it counts such a run as 100% wrong.
 # <!-- leans on: depth-hurts-plain-more=holds, highway-hundredfold=inconclusive, highway-depth-independent=holds -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

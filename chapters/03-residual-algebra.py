@@ -12,7 +12,7 @@
 # **What does $x + F(x)$ do to signals and gradients, and what spoils it?**
 #
 # A bare wire seems too simple to be the best shortcut. It could learn a linear map, or carry a gate, or
-# fade a little to make room for new signals. Yet each of these makes a deep network worse. A few lines of
+# fade a little to make room for new signals. Yet once the branches have batch norm, which the tour's lacked, each of these makes a deep network worse. A few lines of
 # algebra show why: the wire gives the gradient a route that crosses no weights, and anything placed on
 # that route is applied once in every block.
 #
@@ -82,8 +82,8 @@ Explorer(
 
 # %% [markdown]
 # Nothing beats the *identity* shortcut, the bare wire. In its last epoch it gets <data value="algebra/identity-train">40.9%</data> of the training images wrong, and
-# seven of the eight alternatives get more than 60% wrong. The one that comes close is a gate set to do almost
-# nothing.
+# seven of the eight alternatives get more than 60% wrong. The one that comes close, *shortcut gate, −6*, leaves the branch whole and
+# the shortcut almost whole. We explain the others below.
 # <!-- leans on: algebra/identity-fits-best, algebra/seven-alternatives-above-60, algebra/open-gate-comes-close -->
 #
 # He, Zhang, Ren and Sun (2016) found the same at full scale: all of their altered shortcuts lost to the
@@ -215,14 +215,15 @@ figure(
 # %% [markdown]
 # *Both × 0.5* is $(x + F)/2$. The *highway gate* is chapter 2's, and the *shortcut gate* is
 # $F + (1 - T)\,x$. Either gate starts at one half if its bias is 0. So four of these rows begin as a halved
-# shortcut, and ours all end near 70%. In the paper's long runs, two of the four reach 12 or 13% and two fail outright. The shortcut gate with bias −6 starts as almost a wire, and does
+# shortcut, and ours all end near 70%. In the paper's long runs, two of the four reach 12 or 13% and two fail outright. So a lost direct route is
+# not always fatal, and the algebra does not say which will recover. The shortcut gate with bias −6 starts as almost a wire, and does
 # about as well as one.
 # <!-- leans on: identity-beats-halving=holds, identity-beats-dropout=holds, open-shortcut-gate-wins=holds, algebra/halved-end-near-70, algebra/open-gate-comes-close -->
 #
 # One row needs more than the direct route. The *highway* gate with bias −6 has the same open shortcut, but
-# it multiplies its branch by 0.0025. In our six epochs those branches hardly begin to work. The paper's long
-# run gives them time, and ends only two points behind. This is the dilemma of the coupled gate: it can open its branch only
-# by closing its shortcut. **With addition, the branch can grow as large as it needs, and the shortcut stays open.**
+# it multiplies its branch by 0.0025. In our six epochs those branches hardly begin to work. The paper's
+# run ends only two points behind, perhaps because it is long enough for the gates to open. This is the dilemma of the coupled gate: it can open its branch only
+# by closing its shortcut. **With addition, using the branch does not weaken the shortcut.**
 #
 # ## When the shape must change
 #
@@ -348,8 +349,8 @@ figure(
 #
 # He et al. (2016) compared five orders of the same layers. Two of them are instructive mistakes. *Batch
 # norm after the addition* centres the whole stream on zero, so the next ReLU cuts the route of about half
-# of the units, in every block. *ReLU before the addition* leaves the route clean, but then a branch can only
-# add. A clean route is needed, but not enough: the branch must also be free to subtract. (*ReLU first* is halfway to
+# of the units, in every block. *ReLU before the addition* leaves the route clean, but then a branch's output is never negative, so it can only
+# raise the stream. A clean route is needed, but not enough: the branch must also be free to subtract. (*ReLU first* is halfway to
 # pre-activation: it moves the ReLU in front of the convolution, and leaves the batch norm behind it.)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -445,7 +446,7 @@ Explorer(
 #   can explode. Real ones, like yours, escape because batch norm fixes the size of each branch's output while the stream
 #   grows. [Chapter 7](07-branch-scale.ipynb) is about this.
 # - **No shortcut.** The largest stretch looks healthy, yet nearly every other direction is lost. So a
-#   gradient of the right *size*, as in [chapter 1](01-degradation.ipynb), can still be of little use.
+#   gradient of the right *size* can still be of little use. In [chapter 1](01-degradation.ipynb) too, mending its size was no cure.
 #
 # ## The claims
 #
@@ -475,7 +476,7 @@ ledger(experiments.judged("03-residual-algebra"))
 # 3. **Anything on the route is applied once in every block.** Scales, gates, projections and dropout all
 #    compound with depth. Project only where the shape changes.
 # 4. **What follows the addition is on the route too.** Pre-activation leaves nothing there.
-# 5. **The branch must be small beside the stream,** or a residual network explodes. Batch norm sees to that.
+# 5. **The branch must start small beside the stream,** or a residual network explodes. Batch norm sees to that.
 #
 # ## Quick questions
 #

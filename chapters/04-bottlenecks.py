@@ -264,7 +264,7 @@ Explorer(
     draw_answer,
     index=Choice("Photograph", {str(i + 1): i for i in range(len(crops))}),
     caption="Your ResNet-50 at work. ImageNet has no class for a cat as such, only for kinds of cat. "
-    "That is why its headline metric, top-5 error, allows five guesses. Photographs by Stefan van der "
+    "Its headline metric, top-5 error, forgives such doubts by allowing five guesses. Photographs by Stefan van der "
     "Walt, Rachel Michetti and SpaceX.",
 )
 
@@ -329,10 +329,10 @@ print(f"                       by the clock: {took[50] / took[34]:.2f}")
 # the blocks of a 110-layer network took its error from 6.37% to 5.46% (He et al., 2016; pre-activation, the median of
 # five runs).
 #
-# We compared the two blocks at equal cost, on small CIFAR-10 images, but for only five epochs. That is too short for extra
-# *capacity* to pay: tripling the number of basic blocks gains under a point. A test that cannot see that cannot see a
-# better block either, so we call the claim *not testable*. (Our bottlenecks in fact had the higher test error, <data value="bottlenecks/deepest-bottleneck-test">47.1%</data>
-# against <data value="bottlenecks/deepest-basic-test">44.8%</data>. On a short budget, the simpler block may well be the better buy.)
+# We compared the two blocks at equal cost, on small CIFAR-10 images. Our bottlenecks did worse, at <data value="bottlenecks/deepest-bottleneck-test">47.1%</data>
+# against <data value="bottlenecks/deepest-basic-test">44.8%</data>. But we trained for only five epochs, and in that time even tripling the number of basic blocks
+# gains under a point. A test that cannot reward a larger network cannot reward a better block either. So the
+# ledger calls the papers' claim *not testable*. On a short budget, though, the simpler block may well be the better buy.
 # <!-- leans on: bottleneck-beats-basic=not testable, bottlenecks/depth-gains-under-a-point, bottlenecks/behind-at-every-cost -->
 #
 # Your code makes small networks too. Train one, for use in the next section. With `augment=True`, each
@@ -356,7 +356,7 @@ figure(
 #
 # "ResNet-152 achieves 3.57% error on ImageNet." You will read this often, and it is false. Give the released
 # ResNet-152 one crop of each image, as you did above, and its top-5 error is 6.7%. The way from one number to the other
-# has three steps, and none of them makes any one network better.
+# has three steps, and none of them makes any one network better. (The last number is also from other images, the test set.)
 #
 # 1. **Ten crops.** Classify the centre and the four corners, each also mirrored. Average the ten answers.
 # 2. **Several scales.** A network that ends in an average over the image accepts any size. Run it over the whole image at
@@ -422,9 +422,11 @@ Explorer(
 # trained on images rescaled at random. **Do not expect a view to help unless the network was trained for it.**
 # <!-- leans on: ten-crops-help=holds, bottlenecks/scales-hurt-every-fixed-network -->
 #
-# Switch to the networks that we trained at random scales. Now each rung is a step down, as in the paper. But the ladder
-# starts higher, at <data value="bottlenecks/jittered-one-crop-test">45.1%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">41.8%</data>. Random scales make the task harder, and so small
-# a network has no capacity to spare. Likewise, our ensemble beats its *average* member, but two weak members
+# Switch to the networks that we trained at random scales. Now ten crops help and five scales help more, as in the paper. But the ladder
+# starts higher, at <data value="bottlenecks/jittered-one-crop-test">45.1%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">41.8%</data>. Random scales make the task harder, and our
+# network may be too small or too briefly trained for it.
+#
+# The ensemble's row is a comparison of its own, and the same under both choices. It beats its *average* member, but two weak members
 # keep it from beating its best. Exercise 6 tries an ensemble of equals.
 # <!-- leans on: scales-help=holds, ensemble-helps=holds, bottlenecks/mixed-ensemble-trails-its-best -->
 #

@@ -13,7 +13,7 @@
 #
 # A residual block adds its result to the stream, and from then on nobody can tell that result from the
 # rest. A *DenseNet* keeps it apart. It sets the new channels *beside* the old ones, so that every later
-# layer can read them all. No layer need store a feature twice, and so the network needs few parameters.
+# layer can read them all. It needs few parameters, and its authors' reason is that no layer has to copy an old feature.
 # But it is not fast, and it is hungry for memory.
 #
 # You will build one, train it, and cut its connections to see whether it uses them. First, watch what
@@ -212,8 +212,8 @@ figure(
 #
 # ## Addition is a special case
 #
-# What does the next convolution do with a list? Take one pixel, with two channels $a$ and $b$. Reading their
-# sum, a weight gives $w(a + b)$. Reading their list, two weights give $w_a a + w_b b$. The reader of the list can
+# What does the next convolution do with a list? Take one pixel of one channel. One layer wrote $a$ there, and another $b$. A ResNet
+# keeps their sum, and a DenseNet their list. Reading the sum, a weight gives $w(a + b)$. Reading the list, two weights give $w_a a + w_b b$. The reader of the list can
 # take $a$ and ignore $b$, or take their difference. The reader of the sum cannot.
 #
 # The same is true of whole maps. Split the weights by the channels that they read, and write $*$ for convolution:
@@ -251,7 +251,7 @@ print("With tied weights, concatenating is adding.")
 # both is a *DenseNet-BC*.
 #
 # - **B, the bottleneck.** As in [chapter 4](04-bottlenecks.ipynb), a 1×1 convolution first brings the
-#   input, however wide, to $4k$ channels. Reading a channel then costs $4k$ weights in place of $9k$. The 3×3 adds a
+#   input to $4k$ channels, which for a long list is a squeeze. Reading a channel then costs $4k$ weights in place of $9k$. The 3×3 adds a
 #   fixed $36k^2$.
 # - **C, compression.** Each transition halves the number of channels.
 #
@@ -286,7 +286,8 @@ Explorer(
 #
 # ### Few parameters, much work
 #
-# Now we can explain the opening figure. Compare the first two rows.
+# Why did the opening figure's lead shrink when we counted arithmetic? Compare the first two rows. The table gives costs
+# only, not errors.
 
 # %%
 with torch.device("meta"):  # shapes without numbers, which is enough for counting
@@ -460,8 +461,8 @@ figure(
 #
 # ## The claims
 #
-# The first three come from the opening figure. The others need networks that are trained to convergence, and
-# those runs are not yet recorded.
+# The first three cards come from the opening figure. Our cut showed reuse in one briefly trained network. The other cards
+# need five that are trained to the end, and those runs are not yet recorded.
 # <!-- leans on: densenet-saves-parameters-on-cifar100=not run, distant-features-are-used=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -476,7 +477,7 @@ ledger(experiments.judged("05-densenet"))
 # - **That a network needs the connections it uses.** A cut shows what *this* network relies on. One that was
 #   trained without those connections would arrange itself differently.
 # - **How the families compare when trained to the end.** After five epochs, none of ours has fitted its
-#   training set. So they win by learning faster, where the paper also argues that they overfit less.
+#   training set. The DenseNets lead in training error too. So they win by learning faster, where the paper also argues that they overfit less.
 #   <!-- leans on: densenet/none-fits, densenet/train-ranks-as-test -->
 # - **Time on a GPU.** Our times are for one CPU thread, and depend on the library as well as the design.
 #

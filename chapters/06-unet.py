@@ -106,8 +106,8 @@ Explorer(
 # %% [markdown]
 # At full size, both networks find the nuclei, and their mistakes lie along the edges. Now shrink the
 # image. The network with skips still traces most of the outlines. The one without still knows roughly where
-# the nuclei are, but paints blobs over them. **The finer the detail, the more the skips matter.** (Neither network
-# was trained on nuclei so small, so take this as a picture of the idea. The test comes later.)
+# the nuclei are, but paints blobs over them. **The skips supply fine detail.** (Neither network
+# was trained on nuclei so small, so take this as a picture of the idea. Later we test whether skips help, though not how that depends on size.)
 #
 # ## What pooling loses
 #
@@ -230,7 +230,8 @@ figure(
 )
 
 # %% [markdown]
-# It is enough, because every pixel is an example: the training part holds 163,840 labels.
+# It is enough for the rest of this picture, because every pixel is an example. The training part holds 163,840 labels,
+# though neighbours are much alike. Another slide might need more.
 # Now look inside. These are the maps that your encoder hands to the decoder.
 
 # %%
@@ -335,8 +336,8 @@ Explorer(
 )
 
 # %% [markdown]
-# The shrinkage depends only on the levels. With four it is 92 pixels on each side, because a pixel lost after four
-# poolings is worth sixteen at the top. In return, every output is computed from real pixels alone, with no
+# The shrinkage depends only on the levels. Each box loses two pixels on each side, and every pooling above it doubles their worth.
+# With four levels, the way down costs $2\,(1 + 2 + 4 + 8) = 30$, the bottom 32, and the way up 30 more: 92 in all. In return, every output is computed from real pixels alone, with no
 # padding. Most U-Nets today pad, as yours does.
 #
 # ## Scoring a mask
@@ -358,8 +359,8 @@ Explorer(
 # the right, then close it from the left: nothing differs. Against `1 1 1 1 1`, the gap may not be closed, so one pixel
 # stays wrong. The first prediction has more wrong pixels, but only the second miscounts the nuclei.
 #
-# For the Rand error, take that second prediction. It joins the four true pixels in six pairs, of which two are right, and it
-# parts no true pair. The error is one less the harmonic mean of $2/6$ and $1$, which is one half.
+# For the Rand error, take that second prediction. It joins the four true pixels in six pairs, of which two are right: its
+# *precision* is $P = 2/6$. It keeps both true pairs together: its *recall* is $R = 1$. The error is $1 - 2PR/(P + R) = 1/2$.
 #
 # The same happens on a real mask, spoiled on purpose.
 
@@ -476,12 +477,12 @@ Explorer(
 # already lost some detail to two poolings, and it recovers only part of the gain.
 # <!-- leans on: top-skip-matters-most=holds, unet/one-fine-skip-suffices -->
 #
-# On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the seeds differ
+# On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the IoU scores the membranes, and the Rand error the cells between them. The seeds differ
 # too much for us to rank the single skips, or to see a gain in the Rand error.
 # <!-- leans on: skips-find-membranes=holds, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
 #
 # Must a skip be concatenated? A U-Net of the same size that *adds* its skips, as a ResNet would, scores <data value="unet/membranes-add-iou">62.7%</data> on membranes, against
-# <data value="unet/membranes-concat-iou">63.2%</data>. This is a study of its own, and its ten seeds cannot tell the two apart.
+# <data value="unet/membranes-concat-iou">63.2%</data>. These are other runs than those above, and their ten seeds cannot tell the two apart.
 # <!-- leans on: concatenating-beats-adding=inconclusive -->
 #
 # ## The rest of the method
@@ -601,8 +602,8 @@ Explorer(
 
 # %% [markdown]
 # The authors call this the key to learning from so few images, though they show no run without it.
-# Like any cure for overfitting, it can help only a network that overfits. So we trained on a single section of membranes
-# until one did: it got <data value="unet/scarce-train">2.7%</data> of its training pixels wrong, and <data value="unet/scarce-test">9.7%</data> of the held-out ones.
+# Like any cure for overfitting, it can help only a network that overfits. So we made one overfit, by training it on a single section of
+# membranes. It got <data value="unet/scarce-train">2.7%</data> of its training pixels wrong, and <data value="unet/scarce-test">9.7%</data> of the held-out ones.
 #
 # Turning and deforming the tiles closed much of that gap, but only by raising the training error. The membranes' held-out IoU was
 # <data value="unet/scarce-none-iou">57.2%</data> without them and <data value="unet/scarce-deformed-iou">53.9%</data> with them, which six seeds cannot tell apart. Perhaps one section already shows membranes at
@@ -662,7 +663,8 @@ table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.item
 
 # %% [markdown]
 # Most of the saving comes from labelling all the pixels in one pass. The U-Net's own advantage is the view. It does its
-# wide looking on coarse maps, where looking is cheap, so it sees about three times as far for half the work.
+# wide looking on coarse maps, where looking is cheap, so it sees about three times as far as the window's 33 pixels,
+# for half the work of the one-pass row.
 # On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">8.7%</data>. Both had
 # the same learning rate, which a longer search on validation sections also chose for each.
 # <!-- leans on: unet/one-rate-suits-both -->
@@ -740,7 +742,7 @@ ledger(experiments.judged("06-unet"))
 # ## What to remember
 #
 # 1. **Pooling tells *what*, and loses *where*.** A U-Net's skips hand the decoder each map as it was before pooling.
-#    They sharpen edges, so they matter most where an object is mostly edge.
+#    They sharpen edges, so expect them to matter most for small objects.
 # 2. **A U-Net is the usual block, nested.** Each branch is a smaller U. Its skips supply lost detail, where a ResNet's
 #    shortcuts ease training, so a network can use both.
 # 3. **Every pixel is an example.** That is why a few dozen training images can be enough. The paper also deforms them.

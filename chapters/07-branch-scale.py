@@ -200,8 +200,11 @@ figure(
 # ## Fixup's three rules
 #
 # A quiet start is not enough, for the network must also survive its first step. Every branch sees the
-# same stream and the same gradient, so all $L$ of them change in the *same* direction. Their updates
+# same stream and the same gradient, so all $L$ of their outputs move in the *same* direction. Their updates
 # add up like $L$, not like $\sqrt{L}$. To keep the total fixed, each must be of size $1/L$.
+#
+# A fixed factor $\beta$ does this by acting twice: once on the branch's gradient, and again on its output. So $\beta = 1/\sqrt{L}$ gives updates
+# of size $1/L$. Fixup gets the same from its starting weights alone.
 #
 # Take a branch $W_2\,\mathrm{ReLU}(W_1 x)$ with $W_2 = 0$, and let $h = \mathrm{ReLU}(W_1 x)$. A step
 # at rate $\eta$, with the gradient $g$ at the output, makes $W_2 = -\eta\, g h^\top$. The branch then
@@ -327,8 +330,8 @@ figure(
 # <!-- leans on: slow-alpha-steadies-rezero=holds -->
 #
 # The constant factor began as a bug report. Szegedy et al. (2016) found that a very wide Inception network with shortcuts could *die*: its last layer came to put out
-# only zeros. Multiplying each branch by 0.1 to 0.3 cured it. We see the same in miniature, over sixteen seeds: a network with 1,152 filters loses
-# <data value="scale/wide-dead">42%</data> of its last channels for good, and with a factor of 0.1 it loses none.
+# only zeros. Multiplying each branch by 0.1 to 0.3 cured it. We see the same in miniature, over sixteen seeds. Call a channel *dead* if it puts out zero for every image. With 1,152 filters,
+# <data value="scale/wide-dead">42%</data> of the last layer's channels die, and with a factor of 0.1 none do.
 # <!-- leans on: wide-blocks-die-more=holds, scaling-saves-channels=holds, scale/none-die-when-scaled -->
 #
 # ## Extreme depth
@@ -395,7 +398,7 @@ Explorer(
 # layer at zero, and they miss <data value="scale/zeroed-1202-train">3.5%</data>. With no body, it is <data value="scale/no-body-train">18.6%</data>. So at this depth, and in so few steps, batch norm is not remedy enough.
 # <!-- leans on: zeroed-branches-fit-sooner=holds, zeroed-1202-fits=holds -->
 #
-# Even then they are no better than 110 layers. He et al. (2015a) found them worse, at 7.93% against 6.61% on CIFAR-10 (one run against a mean of five), and blamed overfitting. Our five seeds
+# Now turn to test errors. There, even the quiet 1,202 layers are no better than 110. He et al. (2015a) found them worse, at 7.93% against 6.61% on CIFAR-10 (one run against a mean of five), and blamed overfitting. Our five seeds
 # lean the same way, and do not settle it.
 # <!-- leans on: zeroed-1202-tests-worse=inconclusive, scale/1202-leans-worse -->
 #
@@ -498,7 +501,7 @@ for name, layer in LAYERS.items():
 # The last network has no shortcut. It feeds each layer both $\mathrm{ReLU}(z)$ and
 # $\mathrm{ReLU}(-z)$, with weights that start as $W$ and $-W$. Since
 # $\mathrm{ReLU}(z) - \mathrm{ReLU}(-z) = z$, it *looks linear* until training moves the two copies
-# apart. Its $W$ is a rotation, since a product of random matrices loses most directions.
+# apart. We choose a rotation for its $W$. A product of ordinary random matrices squashes most directions, and a product of rotations does not.
 #
 # The second panel below is the *autocorrelation*: the correlation between the slope at one input and the
 # slope so many inputs further on.
@@ -559,7 +562,7 @@ Explorer(
 # looks-linear network stays far from noise too, without any shortcut. What the two cures
 # share is a start near a *linear* map. Turn the normalisation off and the plain network shatters far
 # more slowly, because more and more of its units stay on, or stay off, over the whole range. It then
-# does no worse than the residual one, which is another way to miss the effect.
+# shatters no faster than the residual one. So a test of shattering needs the normalisation, which real deep networks have.
 #
 # ## The shape of the loss
 #
@@ -607,8 +610,8 @@ Explorer(
 
 # %% [markdown]
 # At 8 layers, both networks sit in much the same bowl. At 56, the residual network still does, while
-# the plain one has a flat, rippled floor between steep walls. To put a number on it, count the rows and
-# columns that have a peak, which a convex loss never has. Over five seeds, that is <data value="scale/plain-56-rough">71%</data> of the plain
+# the plain one has a flat, rippled floor between steep walls. To put a number on it, walk along each row and column of the
+# grid of losses. Does it have a peak, a point above both its neighbours? A convex loss never does. Over five seeds, the answer is yes for <data value="scale/plain-56-rough">71%</data> of the plain
 # network's, and <data value="scale/residual-56-rough">0%</data> of the residual one's. So the paper's contrast appears, even at our size.
 # <!-- leans on: shortcuts-smooth-the-slice=holds -->
 #
@@ -654,7 +657,7 @@ ledger(experiments.judged("07-branch-scale"))
 # 3. **A fixed scale must fall with depth, as $1/\sqrt{L}$.** That holds the stream steady, and gives each block's update a size of $1/L$.
 #    A constant only postpones the explosion.
 # 4. **Stable is not the same as useful.** To show that 10,000 layers help, beat the same network with no body.
-# 5. **Size is not all that can go wrong.** A deep plain network's gradient *shatters*: it differs wildly between similar inputs.
+# 5. **Size is not all that can go wrong.** With batch norm, a deep plain network's gradient *shatters*: it differs wildly between similar inputs.
 #    A start near a linear map prevents that.
 #
 # ## Quick questions

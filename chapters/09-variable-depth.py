@@ -18,6 +18,7 @@
 # Ali Mehmeti-Göpel and Wand (2025) argue that the rest is not about training at all. A residual network has paths of many depths
 # ([chapter 8](08-paths.ipynb)), a plain one has paths of one, and they report that the mixture is better *in itself*. In this
 # chapter you will help a plain network to train, and then learn two ways to pull a shortcut's two effects apart.
+# (We could read only summaries of their paper, so our version of its method may differ.)
 
 # %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
 # Finds the book's package, for a notebook that is opened alone.
@@ -115,7 +116,7 @@ def draw_cosines(slope):
 Explorer(
     draw_cosines,
     slope=Slider("Slope", (0.2, 0.4, 0.6, 0.8, 1), 0.6),
-    caption="At a cosine of 1, the network cannot tell its inputs apart. The tailored slope is the one that ends near 0.9.",
+    caption="At a cosine of 1, the network cannot tell its inputs apart. Tailoring picks the slope whose last cosine is near 0.9.",
 )
 
 # %% [markdown]
@@ -271,8 +272,8 @@ figure(
 # $$\max(0, z) + a\,\min(0, z),$$
 #
 # which is a ReLU at $a = 0$ and the identity at $a = 1$. Train on, with a penalty
-# $\omega \sum_i |1 - a_i|^{1/2}$, whose weight $\omega$ sets how hard the slopes are pulled towards 1. Freeze any $a$ that comes within 0.01 of 1. The square
-# root is steepest near 1, so it finishes off a slope that is nearly there, rather than nudging them all
+# $\omega \sum_i |1 - a_i|^{1/2}$, whose weight $\omega$ sets how hard the slopes are pulled towards 1. When an $a$ comes within 0.01 of 1, set it to 1 and freeze it. The
+# penalty is steepest near 1, so it finishes off a slope that is nearly there, rather than nudging them all
 # alike. A channel whose slope is frozen still has its weights, but no longer bends anything. It is a shortcut round the
 # ReLU, one channel wide.
 #
@@ -284,13 +285,13 @@ figure(
 #
 # To compare the two fairly, we need them to be equally deep. Follow a path from input to output,
 # through one channel in each layer, and count the units on it that are still nonlinear (chapter 8
-# counted branches). The *average path length*, APL, is the mean of that count over all paths. Where
-# each channel reads all those before it, every channel lies on equally many paths, so each layer simply
+# counted branches). The *average path length*, APL, is the mean of that count over all paths. In a plain network,
+# each channel reads all of the layer before. So every channel lies on equally many paths, and each layer simply
 # adds its share of nonlinear channels.
 #
 # With a real shortcut, APL misleads. A branch holds vastly more paths than the one wire beside it, so
 # the wire hardly counts. The *normalised* APL, or NAPL, gives the shortcut and the branch a probability
-# of one half each. Here is the example of Ali Mehmeti-Göpel and Disselhoff (2022), a shortcut round
+# of one half each. Without real shortcuts, the two measures are the same. Here is the example of Ali Mehmeti-Göpel and Disselhoff (2022), a shortcut round
 # four layers of four units, with every path listed.
 
 
@@ -333,7 +334,7 @@ for run in training.sweep(weighed):
 
 # %% [markdown]
 # They are not. The penalty pulls on every channel at once, so those that survive are nearly linear too. A fair comparison must watch
-# both numbers. Here are the two kinds of network, made from a plain one of 14 layers and 13 ReLUs.
+# both numbers, and the next two figures match only the NAPL. Here are the two kinds of network, made from a plain one of 14 layers and 13 ReLUs.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 recorded = experiments.get("linearisation").evidence()
@@ -362,7 +363,7 @@ Explorer(
     draw_lengths,
     target=Slider("NAPL", TARGETS, 4),
     seed=Choice("Seed", usual.values("seed")),
-    caption="Two networks made from one, with the same mean depth. By layer, every path has that depth. By "
+    caption="Two networks made from one, with the same NAPL. By layer, every path has that depth. By "
     "channel, the depths spread out, like those of a ResNet.",
 )
 
@@ -370,7 +371,7 @@ Explorer(
 # ## Is variable depth better?
 #
 # The paper says yes. Starting from RepVGG-A2 on ImageNet, it finds the channel-wise network the more accurate at every NAPL below
-# about 12, and finds the same on CIFAR at lower depths. (We could read only summaries of the paper, not its text.) Here is our miniature.
+# about 12, and finds the same on CIFAR at lower depths. Here is our miniature.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 chart = Chart(
@@ -388,15 +389,16 @@ figure(
 # %% [markdown]
 # Both lines are nearly flat. A network with one nonlinear layer gets <data value="depth/layer-1-test">53.0%</data> of the images wrong, and one with eight <data value="depth/layer-8-test">50.7%</data>. **Where depth hardly
 # matters, there is little room for the *kind* of depth to matter.** So these runs are no test of the paper's effect, and the ledger calls its claims
-# *not testable*. The layer-wise line does lie about a point lower. But as you have just seen, equal NAPL does not make the two equally nonlinear.
+# *not testable*. The layer-wise networks are in fact about a point better, which is the opposite of the paper's result. But as you have just seen, at equal NAPL our
+# channel-wise ones are nearer to linear. That may be why.
 # <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met, depth/layers-ahead-at-every-target -->
 #
 # A full trial would need three more things. The paper is reported to have the first two.
 #
 # - **Equal parameters.** The channel-wise network has more slopes to learn. So also give the surviving layers a slope for every channel.
 # - **A test of the cause.** If varied depth is the cause, then starting from a ResNet, which has it already, should remove the advantage.
-# - **Equal ease of training.** Switching off a whole layer is a coarse choice, and a bad one cannot be undone. So push the layer-wise network
-#   harder, and compare *training* losses. Otherwise a gap may be one more effect of optimisation, the very thing that the method was built to exclude.
+# - **Equal ease of training.** Switching off a whole layer is a coarse choice, and a bad one cannot be undone. So train the layer-wise network
+#   until the two *training* losses match, and only then compare test errors. Otherwise a gap may be one more effect of optimisation, the very thing that the method was built to exclude.
 #
 # ## Paper beside ours
 

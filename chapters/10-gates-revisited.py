@@ -102,9 +102,9 @@ Explorer(
 #
 # ## Why painting needs depth
 #
-# A ReLU network is piecewise linear: it cuts the picture into patches, and paints each with an even
-# gradient. More detail takes more patches. A unit added to a *layer* adds one crease. A unit added in a
-# *later* layer does far more, because its crease is repeated in every fold of the layers before.
+# A ReLU network is piecewise linear: it cuts the picture into patches, and within a patch the colour changes at a
+# steady rate. More detail takes more patches. Their borders are *creases*, where some ReLU switches on. A unit in the first layer adds
+# one crease. A unit in a later layer does far more, because its crease is repeated in every fold of the layers before.
 #
 # Here is the simplest case. Two ReLUs make a tent, which folds the interval from 0 to 1 in half. Feed
 # the tent to itself, and count the straight pieces.
@@ -189,7 +189,7 @@ figure(*pictures, caption="Your painters, after 500 steps. One seed.")
 # ## Which parts of a gate matter?
 #
 # A highway layer changes several things at once. It adds a shortcut, it makes the branch small, it lets that
-# smallness depend on the input, and it lets it be learned. We can remove these one at a time, since all are
+# smallness depend on the input, and it lets it be learned. Each network below lacks some of these, and all are
 # cases of
 #
 # $$y = T \odot H(x) + C \odot x.$$
@@ -232,12 +232,12 @@ Explorer(
 # <!-- leans on: learning-the-gate-helps=holds, gates-beat-constants=holds, gates/constants-are-like-two-layers -->
 #
 # **A sum is not far behind.** The residual network leaves <data value="gates/residual-12">13.3%</data>, against the highway's <data value="gates/highway-12">10.7%</data>. So here the gate
-# beats the sum, by a little. A likely reason is that a gate *multiplies* two functions of the input. It can
-# switch a branch on in one part of the picture and off in the rest, which a sum cannot do in one layer.
+# beats the sum, by a little. A gate can do two things that a sum cannot. It can
+# switch a branch on in one part of the picture only, and it can erase part of the stream.
 # <!-- leans on: gates-beat-scaled-addition=holds -->
 #
 # **A gate on the branch alone does less well.** With no carry gate, <data value="gates/gated-residual-12">15.3%</data> is left. That network can only add what a
-# ReLU gives it, which is never negative. A coupled gate also takes away, which may be all of its advantage.
+# ReLU gives it, which is never negative. So switching alone is not enough. Erasing may be all of the coupled gate's advantage, though these runs do not prove it.
 # <!-- leans on: gating-the-shortcut-helps=holds -->
 #
 # And note the plain network, at <data value="gates/plain-12">11.7%</data>. With Adam and a tuned rate, twelve layers are too few to need a shortcut at all.
@@ -264,8 +264,9 @@ figure(
 )
 
 # %% [markdown]
-# Most of the gap goes. The opening that did best on validation pixels leaves <data value="gates/chosen-constant">14.5%</data>, which is still clearly behind the learned
-# gates. But the widest leaves only <data value="gates/widest-constant">11.9%</data>, and it is all but the plain network. So at this depth, learning a gate is worth about a point.
+# Most of the gap goes. We chose an opening on validation pixels, with one seed. It leaves <data value="gates/chosen-constant">14.5%</data>, which is still clearly behind the learned
+# gates. With hindsight the widest does better, at <data value="gates/widest-constant">11.9%</data>, and it is all but the plain network. So at this depth, learning a gate is worth
+# only about a point more than the best constant.
 # **A control needs as much tuning as the design that it is meant to test.**
 # <!-- leans on: gates-beat-the-best-constant=holds, gates/validation-chose-the-claims-constant, gates/widest-constant-is-a-point-behind -->
 #
@@ -408,8 +409,8 @@ ledger(experiments.judged("10-gates-revisited"))
 #
 # ## What to remember
 #
-# 1. **Test a gate on a task that needs depth.** On any other, it can only be harmless.
-# 2. **A gate that starts shut must learn to open.** Frozen or constant, it is just a small branch.
+# 1. **Test a gate on a task that needs depth.** An easy task can show that it undoes depth's harm, but not that the layers are of use.
+# 2. **A gate that starts shut must learn to open.** Frozen, it is just a small branch. But a constant gate that is wide open does nearly as well, so tune the control too.
 # 3. **Its cheap rival is a scaled sum,** which is not far behind. At a dozen layers, so is a plain network.
 # 4. **A deeper network needs a lower bias,** and $-2 - \ln L$ is safe. Far too high is fatal, and far too low wastes the depth.
 # 5. **Shut gates save no time** unless whole layers shut together.
@@ -425,7 +426,7 @@ ledger(experiments.judged("10-gates-revisited"))
 # <p>No. The gates must still be computed, and dense arithmetic cannot skip scattered units.</p></details>
 #
 # <details class="skipnb-question"><summary>Two layers solve a task. What can forty layers on it tell you about a gate?</summary>
-# <p>Only whether it does harm. It has no chance to help.</p></details>
+# <p>Only whether it keeps the extra layers from doing harm. They have no chance to help.</p></details>
 #
 # ## Exercises
 #

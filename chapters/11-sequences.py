@@ -166,7 +166,7 @@ def draw_copies(delay):
 Explorer(
     draw_copies,
     delay=Choice("Delay", (5, 50), 50),
-    caption="A dot is a seed. 48 units; 1,000 steps of AdamW, each cell at the rate that suited it on validation messages.",
+    caption="A dot is a seed. 48 units; 1,000 updates by AdamW, each cell at the rate that suited it on validation messages.",
 )
 
 # %% [markdown]
@@ -187,7 +187,8 @@ Explorer(
 # $$s_l = T_l \odot H_l + (1 - T_l) \odot s_{l-1}, \qquad l = 1, \dots, L,$$
 #
 # where $H_l$ is a tanh layer and $T_l$ a sigmoid one, both reading $s_{l-1}$. The step starts from the
-# last step's $s_L$, and only its first layer also reads the input. $L$ is the *recurrence depth*.
+# last step's $s_L$, and only its first layer also reads the input. $L$ is the *recurrence depth*. Mind the sign: $T$ is the GRU's $1 - z$,
+# so here a *negative* bias carries.
 
 
 # %%
@@ -213,7 +214,7 @@ for tied, depth in ((True, 10), (False, 10)):
     )
 
 # %% [markdown]
-# The smaller of these networks reached a test *perplexity* of 65.4 on the Penn Treebank, a standard body of newspaper
+# We have only counted the parameters. Zilly et al. trained the smaller network, and report a test *perplexity* of 65.4 on the Penn Treebank, a standard body of newspaper
 # text. That means it was as unsure of each next word as of a fair choice among 65.
 #
 # It owes that to two devices besides its depth, and `recurrent_lm` has both. An *embedding* is a learned vector
@@ -237,7 +238,7 @@ for n in (1, 2, 3, 5):
     print(f"{n}-gram table: {bits:.2f} bits a character")
 
 # %% [markdown]
-# After 384 steps, the best of our recurrent networks needs <data value="sequences/best-recurrent-bits">2.72</data> bits. It loses to a table of five-letter runs, so it has hardly begun
+# After 384 training updates, the best of our recurrent networks needs <data value="sequences/best-recurrent-bits">2.72</data> bits. It loses to a table of five-letter runs, so it has hardly begun
 # to use its memory, let alone its depth. The ledger lists a longer study, which has not been run.
 # <!-- leans on: sequences/recurrent-networks-lose-to-the-table, deep-transitions-help=not run -->
 #
@@ -392,8 +393,8 @@ Explorer(
 # rate that post-LN can bear, and pre-LN raises it further.**
 # <!-- leans on: warm-up-prevents-stalls=holds, pre-ln-stalls-less=holds, sequences/stalls-rise-with-the-rate -->
 #
-# Xiong et al. come at the same fault from the gradient's side. In post-LN, the last layers' gradients are large at any depth. In pre-LN, they shrink as $1/\sqrt{L}$, which is
-# a lower rate for free.
+# Xiong et al. come at the same fault from the gradient's side. In post-LN, the last layers' gradients are large at any depth. In pre-LN, they shrink as $1/\sqrt{L}$, which under SGD acts as
+# a lower rate. Adam rescales its gradients, so this explains less of our runs.
 #
 # With no shortcut at all, things are worse still. Attention *averages* over positions, and repeated averaging makes every position alike even before training
 # (exercise 5). In a short study of ours, six such layers learned only the letters' frequencies, warm-up or not.
@@ -419,8 +420,8 @@ Explorer(
 # matrices is another (exercise 4), so the gain is 1 at any depth. To get near one, exponentiate any
 # matrix, and divide by the column sums and the row sums in turn. This is Sinkhorn's iteration. Twenty
 # rounds are only approximate. The last division is by rows, so the gain on the way forward is exactly
-# one. The error is left in the column sums, which scale the gradient, and there Xie et al. measure up
-# to 1.6.
+# one. The error is left in the column sums, which scale the gradient, and there Xie et al. measure a composite
+# gain of up to 1.6.
 
 
 # %%
@@ -463,16 +464,17 @@ def draw_gain(noise):
 Explorer(
     draw_gain,
     noise=Slider("Size of each departure", (0.01, 0.03, 0.1, 0.3), 0.1),
-    caption="Watch the axis. Four streams; five draws. These matrices are random, not trained.",
+    caption="Watch the axis. Four streams; five draws. These matrices are random, not trained. For the dashed line, the "
+    "noise goes in before Sinkhorn's iteration, so its gain is 1 by construction.",
 )
 
 # %% [markdown]
 # Trained matrices need not behave like random ones, so we trained a small transformer with four streams and no such constraint. After only 288 steps, the gain over its sixteen blocks peaked at <data value="sequences/peak-gain">7.4</data>,
-# on average over four seeds. So short a run cannot say whether a wider stream *helps*, and the papers' gains are in models of billions of parameters.
+# on average over four seeds. It began near 1, so training does make the shortcut amplify. So short a run cannot say whether a wider stream *helps*, and the papers' gains are in models of billions of parameters.
 # <!-- leans on: wider-streams-help=not run -->
 #
 # But notice the way that the field moved in little over a year. It let the shortcut be learned, met the product of matrices of [chapter
-# 3](03-residual-algebra.ipynb), and constrained the shortcut until it could not amplify.
+# 3](03-residual-algebra.ipynb), and constrained the shortcut until it could hardly amplify.
 #
 # ## Paper beside ours
 
@@ -486,7 +488,7 @@ ledger(experiments.judged("11-sequences"))
 #   pre-LN one, or better.
 # - **That the lost input is the whole reason for a warm-up.** Adam's estimates of each gradient's size are also poor in the first steps, and large pre-LN models are
 #   usually warmed up too.
-# - **That a half-open LSTM never learns to remember.** Ours had 1,000 steps.
+# - **That a half-open LSTM never learns to remember.** Ours had 1,000 updates.
 #
 # ## What to remember
 #

@@ -95,7 +95,8 @@ Explorer(
 #
 # A probe needs no training loop. Compute the features once, as the rows of a matrix $X$. Write each label as a row of $Y$, with a 1
 # for its class and 0 elsewhere. The weights that bring $XW$ nearest to $Y$, with a penalty $\lambda$ on their size, solve
-# $(X^\top X + \lambda I)\,W = X^\top Y$. We choose the penalty on a quarter of the training pictures, kept aside.
+# $(X^\top X + \lambda I)\,W = X^\top Y$. The code centres each feature first, and measures $\lambda$ in units of the mean diagonal entry of $X^\top X$.
+# We choose the penalty on a quarter of the training pictures, kept aside.
 
 # %%
 clothes = datasets.load(datasets.Data("fashion-mnist-sample", train=512, test=512))
@@ -204,7 +205,7 @@ Explorer(
 # ### The skips in a detector
 #
 # A detector wants two things from its map, and a backbone offers them in different places. The last stage knows best *what*
-# is there, but it is coarse: in a ResNet-50, one cell for every 32×32 pixels. The first stage knows *where*, and little else.
+# is there, but it is coarse: in a ResNet-50, one place for every 32×32 pixels. The first stage knows *where*, and little else.
 #
 # A *feature pyramid* (Lin et al., 2017) joins them. Start from the coarsest map. Double its size, and add the backbone's own
 # map of that size, through a 1×1 convolution that matches the channels. Repeat. With $C_k$ for the output of stage $k$,
@@ -262,13 +263,13 @@ figure(
 # Without laterals, the finest level is only the coarsest one enlarged, and later layers must guess where the edges were. The real pyramid also smooths each level with a 3×3
 # convolution, and looks for small objects on the fine levels and large ones on the coarse.
 #
-# Lin et al. made this cut in their detector. On COCO, a benchmark of everyday scenes, its proposals then found 46.1% of the true boxes in
-# place of 56.3%. Nearly all of the loss was in small and medium objects (Table 1: ResNet-50, 1,000 proposals an image, averaged over ten bars for overlap).
+# Lin et al. tried removing the laterals. On COCO, a benchmark of everyday scenes, their proposals then found 46.1% of the true boxes in
+# place of 56.3%. Nearly all of the loss was in small and medium objects (Table 1: ResNet-50, 1,000 proposals an image, averaged over ten standards for how closely a box must fit).
 #
 # ### Faster R-CNN itself
 #
 # We gave torchvision's Faster R-CNN the ImageNet ResNet-18 of your probe, with a pyramid on it. Then we fine-tuned the whole
-# on the top of [chapter 6](06-unet.ipynb)'s picture of nuclei, once with laterals and once without. It is tested on the bottom.
+# on the top of [chapter 6](06-unet.ipynb)'s picture of nuclei, once with laterals and once without. It is tested on the strip at the bottom, of which our figure shows one piece.
 #
 # Many proposals report the same nucleus. So a last step, *non-maximum suppression*, goes through the boxes from the best score
 # down, and drops each that overlaps one already kept (exercise 2).
@@ -323,7 +324,7 @@ for bar in (0.5, 0.75):
 print("It agrees with skipnb's, which the book's tests hold to pycocotools.")
 
 # %% [markdown]
-# > **Predict, then look.** A nucleus is about 26 pixels across, and the backbone's last stage has one cell for every 32.
+# > **Predict, then look.** A nucleus is about 26 pixels across, and the backbone's last stage has one place for every 32.
 # > What will the boxes look like without laterals?
 
 
@@ -356,11 +357,12 @@ Explorer(
 
 # %% [markdown]
 # Over the whole test strip, and at an IoU of 0.5, AP is <data value="transfer/nuclei-with-laterals">90%</data> with laterals and <data value="transfer/nuclei-without">7%</data> without. The coarse map
-# gives little hint of where in a cell a nucleus lies, and in the time allowed that network does not even fit its training pictures.
+# gives little hint of where in its 32×32 square a nucleus lies, and in the time allowed that network does not even fit its training pictures.
 # <!-- leans on: transfer/cut-detector-underfits -->
 #
-# This is an extreme case. Most nuclei are smaller than one coarse cell, and the run is only a few hundred steps long.
-# On COCO the same cut costs 4.5 points of AP on small objects, and 0.5 on large ones (Lin et al., Table 2).
+# This is an extreme case. Most nuclei are smaller than that square, and the run is only a few hundred steps long.
+# On COCO, removing the laterals costs 4.5 points on small objects and 0.5 on large ones (Lin et al., Table 2). Those are points of
+# COCO's own AP, so compare only the pattern.
 #
 # With several classes, the mean of their APs is the *mAP*; with our one class the two are the same. The
 # PASCAL VOC benchmark reports it at a bar of 0.5, which mostly asks whether objects were *found*. Its
@@ -405,8 +407,8 @@ ledger(experiments.judged("12-transfer"))
 # - **What laterals and pretraining are worth in general.** The nuclei are one picture, one seed and one untuned recipe. A fairer test, on blood
 #   cells of three sizes, is defined as the experiment `faster-rcnn`. It has not been run.
 #   <!-- leans on: laterals-help-detection=not run -->
-# - **That a ResNet is a better backbone for detection than a plain network.** We have no plain network trained on ImageNet. The claim above about
-#   ResNet-38 comes from a small detector on frozen CIFAR-10 backbones, which was too weak to decide.
+# - **That a ResNet is a better backbone for detection than a plain network.** We have no plain network trained on ImageNet. One card above sets ResNet-38 against plain-14,
+#   as frozen CIFAR-10 backbones of a small detector. Their depths differ, and the test was too weak to decide.
 #   <!-- leans on: residual-backbone-detects-better=inconclusive -->
 #
 # ## The ladder of evidence

@@ -17,7 +17,8 @@
 #
 # Each task gets the same five networks. The *trivial* one has no depth to speak of. The *shallow* one has a
 # layer or two, and is what you should try first. The other three are deep, and differ in their *merge*: how a layer's
-# output joins its input.
+# output joins its input. The *plain* network keeps only the output. The *residual* one takes their sum, and the *highway* one
+# blends them with a gate.
 
 # %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
 # Finds the book's package, for a notebook that is opened alone.
@@ -102,8 +103,8 @@ Explorer(
 # ## One wrapper for any layer
 #
 # All that a shortcut needs is a layer whose output has the shape of its input. So one small class can wrap
-# any such layer. It follows the book's two rules for $L$ layers in a row: a gate starts at a bias that
-# falls as $\ln L$ ([chapter 10](10-gates-revisited.ipynb)), and a sum takes its branch over $\sqrt{L}$
+# any such layer. It follows the book's two rules for $L$ layers in a row: a gate's starting bias
+# falls as $\ln L$ ([chapter 10](10-gates-revisited.ipynb)), and a residual branch is divided by $\sqrt{L}$
 # ([chapter 7](07-branch-scale.ipynb)).
 
 
@@ -160,7 +161,7 @@ figure(
 
 # %% [markdown]
 # Neither depth nor gates make a difference that matters. The shallow network gets <data value="beyond/speech-shallow">19.5%</data> of the new speaker's digits
-# wrong, and the highway network <data value="beyond/speech-highway">20.1%</data>. Even the plain one trains, since batch norm is enough at sixteen layers.
+# wrong, and the highway network <data value="beyond/speech-highway">20.1%</data>. Even the plain one trains, probably because it has batch norm.
 # <!-- leans on: speech-shortcuts-help=negligible, speech-depth-pays=negligible -->
 #
 # Compare the two panels. Every network nearly fits its five speakers, and then fails on the sixth. What it probably lacks is
@@ -313,7 +314,7 @@ figure(
 )
 
 # %% [markdown]
-# Here depth pays. Two layers leave <data value="beyond/surface-steadied-shallow">2.5%</data> unexplained, and sixteen highway layers <data value="beyond/surface-steadied-highway">1.4%</data>. The plain network trains too, and
+# Here depth pays. We give the squared error as a share of the true distances' variance. Two layers leave <data value="beyond/surface-steadied-shallow">2.5%</data> unexplained, and sixteen highway layers <data value="beyond/surface-steadied-highway">1.4%</data>. The plain network trains too, and
 # eight seeds cannot tell it from the highway one. A *sum* beats the gate, at <data value="beyond/surface-steadied-residual">1.1%</data>.
 # <!-- leans on: surface-steadied-depth-pays=holds, surface-steadied-shortcuts-help=inconclusive, surface-steadied-gates-beat-sums=reversed -->
 #
@@ -376,7 +377,7 @@ Explorer(
     draw_graph,
     layers=Slider("Layers", (0, 1, 2, 4, 8, 16, 32), 16),
     caption="Each node is drawn at its two features, with its links in grey. Go from 0 layers to 2, and the "
-    "groups come apart. Go on, and the plain network pulls them to one point. Both panels have the same axes.",
+    "groups come apart. Go on, and the plain network pulls them to one point. Sums make the features grow, and we divide that growth out.",
 )
 
 # %% [markdown]
@@ -403,7 +404,8 @@ figure(
 # ## What the five share
 #
 # *Negligible* means surely too small to matter, *reversed* that the opposite holds, and *inconclusive* that the seeds
-# cannot tell ([how we decide](book/method.md)).
+# cannot tell ([how we decide](book/method.md)). Each task has its own smallest gap that matters: 3 points for speech, 0.5 for tags,
+# 1.5 for addresses, 2 for the graph, and a factor of 1.2 for the cow.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 claims = {line["id"]: line for line in experiments.judged("15-beyond-images")}
@@ -418,12 +420,13 @@ table(
         | {text: claims[f"{name}-{end}"]["verdict"] for text, end in QUESTIONS.items()}
         for task, name in TASKS.items()
     ],
-    caption="The ledger's verdicts. The deep network is the highway one, or for the graph the residual one.",
+    caption="The ledger's verdicts. The deep network has the shortcut of each task's literature: a gate, or for the graph a sum.",
 )
 
 # %% [markdown]
 # **A shortcut pays when the plain network fails to fit.** That happened with the tags, the addresses and the graph, and each
-# time the *training* error showed it. Where the plain network fitted, as with speech, a shortcut had nothing to mend.
+# time the *training* error showed it. Where the plain network fitted, on speech and the cow, gates brought no clear gain. Sums did somewhat
+# better there, but we had fixed no claim about that.
 # <!-- leans on: tagging-shortcuts-help=holds, addresses-shortcuts-help=holds, citations-shortcuts-help=holds, speech-shortcuts-help=negligible, beyond/training-error-tells -->
 #
 # **Depth paid in two tasks of five.** In every task but the cow, the shallow network nearly fitted its training data. There, depth
