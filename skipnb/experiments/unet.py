@@ -91,17 +91,16 @@ _UNWEIGHTED_TRAINED = _trained("the network without them", "iou", border_weight=
 CLAIMS = (
     Claim(
         id="unet-beats-window",
-        experiment=MEMBRANES,
-        statement="On membranes, with one recipe for both, a U-Net has a lower pixel error than a "
-        "sliding-window classifier.",
+        experiment=studies.WINDOW,
+        statement="On membranes, a U-Net has a lower pixel error than a sliding-window classifier "
+        "with no fewer multiply-adds, each at its best learning rate.",
         paper="Ronneberger et al. 2015, Table 1: 6.11% against 6.13% (the challenge's test set and "
         "its own pixel error; seven rotations averaged).",
-        larger=("sliding window", _score("pixel_error", **ARMS["sliding window"])),
-        smaller=("U-Net", _score("pixel_error", **ARMS["all skips"])),
+        larger=("sliding window", _score("pixel_error", model="window_classifier")),
+        smaller=("U-Net", _score("pixel_error", model="unet")),
         smallest=1.0,
-        precondition=_trained("the window", _MEMBRANE_IOU, **ARMS["sliding window"]),
-        scales=("laptop",),
-        note="Neither learning rate was tuned, and the window does twice the multiply-adds",
+        precondition=_trained("the window", _MEMBRANE_IOU, model="window_classifier"),
+        note="The U-Net's runs are those of the studies of skips, and were known beforehand",
     ),
     Claim(
         id="skips-find-membranes",

@@ -67,6 +67,11 @@ def _rivals(scale: str, seed: int = 0) -> dict[str, Config]:
     return {"U-Net": unet, "sliding window": window}
 
 
+def _window(scale: str) -> list[Config]:
+    """Both arms keep the recipe's rate, which is what the search chose for each."""
+    return [run for seed in _seeds(scale, 6) for run in _rivals(scale, seed).values()]
+
+
 WINDOW_SEARCH = Search(_rivals("reference"), {"lr": (0.1, 0.3, 1.0)}, validation=4, seeds=(1000,))
 
 
@@ -115,4 +120,13 @@ WINDOW_RATES = _study(
     lambda scale: list(_rivals(scale).values()) if scale == "live" else WINDOW_SEARCH.configs(),
     *("5 min", "model", "lr"),
 )
-STUDIES = (KEPT_ON_MEMBRANES, KEPT_ON_NUCLEI, MERGES, BORDER_WEIGHTS, DEFORMATION, WINDOW_RATES)
+WINDOW = _study(
+    "unet-window",
+    "At equal multiply-adds, and each at its best rate, does a U-Net beat a sliding window?",
+    _window,
+    *("10 min", "model"),
+)
+STUDIES = (
+    *(KEPT_ON_MEMBRANES, KEPT_ON_NUCLEI, MERGES, BORDER_WEIGHTS, DEFORMATION),
+    *(WINDOW_RATES, WINDOW),
+)
