@@ -18,7 +18,7 @@
 # its shortcuts, here called *skips*, carry the fine detail around the pooled part of the network.
 #
 # By the end you will have written a U-Net, trained it on a real micrograph, and learned to score
-# its masks. First, see what the skips are for. Move the slider to make the objects smaller.
+# its masks. First, see what the skips are for. Move the slider, and the objects become fewer pixels across.
 
 # %% jupyter={"source_hidden": true} tags=["remove-cell", "setup"]
 # Finds the book's package, for a notebook that is opened alone.
@@ -99,8 +99,8 @@ Explorer(
     draw_shrunk,
     factor=Slider("Shrink the image by", (1, 2, 3, 4), 1),
     caption="Stained cell nuclei, and the masks from two networks of equal size, each trained once on other "
-    "images. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed. The overlap with the "
-    "true mask is measured on a region twice as wide. Image and labels: Caicedo et al. (2019).",
+    "images. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed. The panels show the middle half of the picture, "
+    "and the overlap with the true mask is measured on all of it. Image and labels: Caicedo et al. (2019).",
 )
 
 # %% [markdown]
@@ -137,7 +137,8 @@ figure(
         models.unet(width=8, levels=3, padding="same"), (1, 64, 64), "A small U-Net"
     ),
     caption="Each box is two 3×3 convolutions, and shows the channels × height × width that it puts out. "
-    "Follow the black arrows down and up again. Then see how each blue skip joins two maps of the same size.",
+    "Follow the black arrows down and up again. Then see how each blue skip joins two maps of the same size, which the box on its right "
+    "concatenates. The last arrow is a 1×1 convolution.",
 )
 
 # %% [markdown]
@@ -224,7 +225,7 @@ print(f"By answering 'background' everywhere: {truth.float().mean():.1%}")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
-    shown("The held-out image", image),
+    shown("The middle of the held-out image", image),
     mistakes("Your U-Net's mask", predicted, truth),
     caption="After 128 steps. Grey is nucleus, rightly found; magenta is wrongly claimed; yellow is missed.",
 )
@@ -255,7 +256,7 @@ PLACES = {"top skip": 0, "middle skip": 1, "lowest skip": 2, "bottleneck": 3}
 Explorer(
     draw_maps,
     level=Choice("Map", PLACES),
-    caption="The two channels that vary most, for the image above. Go from the top skip to the bottleneck, and "
+    caption="The two channels that vary most, for the middle half of the held-out image. Go from the top skip to the bottleneck, and "
     "watch the outlines go. There, a whole nucleus is about three pixels wide.",
 )
 
@@ -272,7 +273,7 @@ Explorer(
 # all of its input, so a ResNet's shortcut only makes that easy. A U-Net's branch throws away three pixels in
 # four, and the skip supplies what is gone.
 #
-# Here is the paper's own network, written that way. It has four levels, dropout at the bottom, and no batch norm. Its
+# Here is the paper's own network, written that way. It has four levels below the top, dropout at the bottom, and no batch norm. Its
 # convolutions have no padding, so each loses a pixel on every side. The skip therefore arrives
 # larger than the map that it joins, and is cropped.
 
@@ -330,9 +331,9 @@ def draw_sizes(side, levels):
 Explorer(
     draw_sizes,
     side=Slider("Input side", (188, 252, 572, 1020), 572),
-    levels=Slider("Levels", (1, 2, 3, 4), 4),
+    levels=Slider("Levels below the top", (1, 2, 3, 4), 4),
     caption="At 572 and four levels, this is the paper's network. Each skip shows the pixels that are cropped "
-    "from each of its sides.",
+    "from each of its sides. The box that it enters then loses two more.",
 )
 
 # %% [markdown]
@@ -470,16 +471,19 @@ Explorer(
 # On nuclei, the skips raise the IoU from <data value="unet/nuclei-no-skips-iou">76.1%</data> to <data value="unet/nuclei-all-skips-iou">79.8%</data>, and they gain in every seed.
 # <!-- leans on: skips-find-nuclei=holds, unet/skips-gain-in-every-seed -->
 #
-# They do more for the objects than for the pixels. Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">33.6%</data> to
-# <data value="unet/nuclei-all-skips-rand-error">25.0%</data>. The pixel error hardly moves. It is a share of the whole image, so it barely notices small nuclei and thin gaps.
+# Switch to the Rand error: the skips lower it from <data value="unet/nuclei-no-skips-rand-error">33.6%</data> to
+# <data value="unet/nuclei-all-skips-rand-error">25.0%</data>. Part of that is better edges, and part is that fewer nuclei run together:
+# <data value="unet/nuclei-all-skips-merged">17.0%</data> are merged with another, against <data value="unet/nuclei-no-skips-merged">19.4%</data>. The pixel error moves by only a tenth of a point. It is a share of
+# the whole image, so it barely notices small nuclei and thin gaps.
+# <!-- leans on: unet/pixel-error-moves-a-tenth -->
 #
 # **One fine skip is nearly enough.** The top skip alone does about as well as all three, and so does the middle one. The lowest has
 # already lost some detail to two poolings, and it recovers only part of the gain.
 # <!-- leans on: top-skip-matters-most=holds, unet/one-fine-skip-suffices -->
 #
-# On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the IoU scores the membranes, and the Rand error the cells between them. The seeds differ
+# On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the IoU scores the membranes, and the Rand error the cells between them. The pixel error is lower with skips in every seed. But the seeds differ
 # too much for us to rank the single skips, or to see a gain in the Rand error.
-# <!-- leans on: skips-find-membranes=holds, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
+# <!-- leans on: skips-find-membranes=holds, unet/skips-lower-membrane-pixel-error, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
 #
 # Must a skip be concatenated? A U-Net of the same size that *adds* its skips, as a ResNet would, scores <data value="unet/membranes-add-iou">62.7%</data> on membranes, against
 # <data value="unet/membranes-concat-iou">63.2%</data>. These are other runs than those above, and their ten seeds cannot tell the two apart.
@@ -551,7 +555,7 @@ figure(
 # It answers "background". That keeps neighbours apart. Over six seeds, the share of held-out nuclei that are merged with
 # another falls from <data value="unet/nuclei-all-skips-merged">17.0%</data> to <data value="unet/nuclei-weighted-merged">7.2%</data>.
 #
-# It also eats holes in the nuclei and splits a few, and the IoU falls from <data value="unet/nuclei-all-skips-iou">79.8%</data> to <data value="unet/nuclei-weighted-iou">75.2%</data>. So the weights are a
+# It also eats holes in the nuclei, probably because a dark streak inside one looks like a gap. It splits a few, and the IoU falls from <data value="unet/nuclei-all-skips-iou">79.8%</data> to <data value="unet/nuclei-weighted-iou">75.2%</data>. So the weights are a
 # trade, at least for a network as small and as briefly trained as ours. Take it if you count cells, and not if you measure their areas.
 # <!-- leans on: border-weights-separate=holds, border-weights-cost-iou=holds, border-weights-split=holds -->
 #
@@ -594,10 +598,11 @@ def draw_deformation(spread, seed):
 
 Explorer(
     draw_deformation,
-    spread=Slider("Standard deviation (pixels)", (0, 3, 10, 20), 10),
+    spread=Slider("Standard deviation (pixels)", (0, 6, 10, 20), 10),
     seed=Choice("Draw", {"first": 0, "second": 1, "third": 2}),
-    caption="A 128-pixel patch. At which strength do the nuclei stop looking like nuclei? The paper uses 10 "
-    "pixels on tiles of 572, which is far gentler than 10 here. Our runs use 3, on tiles of 64.",
+    caption="A 128-pixel patch. The rules bend and the mask follows, yet the nuclei still look like nuclei. Beyond its edges the "
+    "patch is mirrored. The paper uses 10 "
+    "pixels on tiles of 572, which is far gentler than 10 here. Our runs use 3 on tiles of 64, which is like 6 here.",
 )
 
 # %% [markdown]
@@ -665,9 +670,10 @@ table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.item
 # Most of the saving comes from labelling all the pixels in one pass. The U-Net's own advantage is the view. It does its
 # wide looking on coarse maps, where looking is cheap, so it sees about three times as far as the window's 33 pixels,
 # for half the work of the one-pass row.
-# On our membranes, this window gets <data value="unet/membranes-sliding-window-pixel-error">9.9%</data> of the pixels wrong and the U-Net <data value="unet/membranes-all-skips-pixel-error">8.7%</data>. Both had
-# the same learning rate, which a longer search on validation sections also chose for each.
-# <!-- leans on: unet/one-rate-suits-both -->
+#
+# To race them fairly, we narrowed the window until it did only a little more work than the U-Net, and chose each one's learning rate on
+# validation sections. On our membranes, the window then gets <data value="unet/window-pixel-error">9.5%</data> of the pixels wrong, and the U-Net <data value="unet/rival-pixel-error">8.4%</data>.
+# <!-- leans on: unet-beats-window=holds, unet/one-rate-suits-both -->
 #
 # ## Your own images
 #

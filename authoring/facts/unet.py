@@ -2,7 +2,7 @@ import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb.comparison import interval
-from skipnb.experiments.unet import ARMS, score_of
+from skipnb.experiments.unet import score_of
 from skipnb.experiments.unet_studies import AUGMENTATIONS, KEPT
 from skipnb.training import Records
 
@@ -15,6 +15,7 @@ QUOTED = {
 
 def facts() -> Facts:
     yield from _skips()
+    yield from _window()
     yield from _border_weights()
     yield from _augmentation()
 
@@ -31,21 +32,29 @@ def _skips() -> Facts:
     for merge in ("concat", "add"):
         merged = _scores(evidence("unet-merges").where(merge=merge), "background_iou")
         yield f"membranes-{merge}-iou", percent(merged.mean())
-    for arm in ("all skips", "sliding window"):
-        errors = _scores(evidence("unet-skips").where(**ARMS[arm]), "pixel_error")
-        yield f"membranes-{_named(arm)}-pixel-error", percent(errors.mean())
 
-    search = evidence("unet-window-rates")
-    best = (
-        min(search.where(model=m), key=lambda run: run.score("test_error"))
-        for m in search.values("model")
+    yield "nuclei-no-skips-merged", percent(nuclei("no skips", "merged").mean())
+    saved = nuclei("no skips", "pixel_error") - nuclei("all skips", "pixel_error")
+    yield "pixel-error-moves-a-tenth", round(100 * saved.mean(), 1) == 0.1
+    kept, cut = (
+        _scores(evidence("unet-one-skip").where(cut=KEPT[arm]), "pixel_error")
+        for arm in ("all skips", "no skips")
     )
-    used = evidence("unet-skips").values("lr")
-    yield "one-rate-suits-both", [*{run.config.recipe.lr for run in best}] == used
-
+    yield "skips-lower-membrane-pixel-error", (kept < cut).all()
     yield "skips-gain-in-every-seed", (nuclei("all skips") > nuclei("no skips")).all()
     losses = (interval(nuclei("all skips") - nuclei(arm)) for arm in ("top only", "middle only"))
     yield "one-fine-skip-suffices", all(high < 0.01 for _, high in losses)
+
+
+def _window() -> Facts:
+    race, search = evidence("unet-window"), evidence("unet-window-rates")
+    for name, model in (("window", "window_classifier"), ("rival", "unet")):
+        yield f"{name}-pixel-error", percent(_scores(race.where(model=model), "pixel_error").mean())
+    best = (
+        min(search.where(model=model), key=lambda run: run.score("test_error"))
+        for model in search.values("model")
+    )
+    yield "one-rate-suits-both", [*{run.config.recipe.lr for run in best}] == race.values("lr")
 
 
 def _border_weights() -> Facts:

@@ -125,8 +125,10 @@ def test_a_claim_falls_back_to_the_largest_scale_that_holds_its_arms(tmp_path):
     study = experiments.get("unet-skips")
     for scale in ("laptop", "paper"):
         study.store(scale, tmp_path).add(stand_ins(study, scale))
-    scales = {claim.id: claim.judge(tmp_path)["scale"] for claim in claims_on(study)}
-    assert scales["unet-beats-window"] == "laptop" != study.largest_recorded_scale(tmp_path)
+    window = "window", final("test_error", model="window_classifier")  # not among the paper's runs
+    arms = {"larger": window, "smaller": ("no error", lambda runs: 0.0)}
+    claim = replace(CLAIM, experiment=study, scales=("laptop",), **arms)
+    assert claim.judge(tmp_path)["scale"] == "laptop" != study.largest_recorded_scale(tmp_path)
 
 
 def test_the_books_cards_and_figures_keep_to_one_scale(tmp_path, monkeypatch):
