@@ -24,10 +24,12 @@ def facts() -> Facts:
     )
     yield "adam-keeps-the-gap", abs(adam - sgd) < 0.03
 
-    larger = experiments.get("degradation").recorded("reference", whole=False).where(shortcut="A")
+    reference = experiments.get("degradation").recorded("reference", whole=False)
+    larger = reference.where(shortcut="A")
     gain = mean(larger, "test_error", depth=20) - mean(larger, "test_error", depth=56)
     yield "reference-gain", f"{100 * gain:.1f}"
-    yield "reference-has-one-seed", larger.values("seed") == [0] and gain > 0
+    shown = {run.config.seed for run in reference if run.config.options["depth"] in (20, 56)}
+    yield "reference-has-one-seed", shown == {0} and gain > 0
     precisions = {run.environment["precision"] for run in larger.where(depth=20, seed=0)}
     yield (
         "reference-precisions-differ",
