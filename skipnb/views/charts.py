@@ -44,6 +44,7 @@ class Chart(Panel):
     ) -> None:
         self.title = title
         self.data: list[dict[str, Any]] = []
+        self._key: list[str] = []  # what the marks mean that no legend explains
         self.layout: dict[str, Any] = {
             "xaxis": _axis(x, "x" in log, x_range),
             "yaxis": _axis(y, "y" in log, y_range),
@@ -102,6 +103,8 @@ class Chart(Panel):
         if runs.shape[1:] != x.shape:
             raise OptionError(f"runs must be (seeds, {len(x)}), to go with x, not {runs.shape}.")
         mean = self._mean(runs, "yaxis")
+        if len(runs) > 1:
+            self._explain("A band is the range of several runs, and its line their", "yaxis")
         gaps = np.flatnonzero(~np.isfinite(mean))
         for part in np.split(np.arange(len(x)), np.union1d(gaps, gaps + 1)):
             if len(runs) > 1 and len(part) > 1:
@@ -130,9 +133,9 @@ class Chart(Panel):
         return self
 
     def row(self, label: str, values: Any, colour: str = NEUTRAL) -> Self:
-        """Add a row below the last, with a dot for each value and a tick at their mean.
+        """Add a row below the last, with a dot for each value.
 
-        On a log axis the mean is geometric.
+        Several values also get a tick at their mean, which on a log axis is geometric.
 
         Args:
             label: The row's name.
@@ -144,14 +147,11 @@ class Chart(Panel):
         rows = len(labels)
         axis |= {"tickvals": list(range(rows)), "range": [rows - 0.5, -0.5], "zeroline": False}
         self.layout["height"] = 70 + 28 * rows
-        tick = {"symbol": "line-ns", "size": 16, "line": {"color": colour, "width": 2}}
-        self._add(
-            [self._mean(np.asarray(values, float), "xaxis")],
-            [rows - 1],
-            "",
-            mode="markers",
-            marker=tick,
-        )
+        if len(values) > 1:
+            tick = {"symbol": "line-ns", "size": 16, "line": {"color": colour, "width": 2}}
+            mean = self._mean(np.asarray(values, float), "xaxis")
+            self._add([mean], [rows - 1], "", mode="markers", marker=tick)
+            self._explain("An upright tick is its row's", "xaxis")
         return self.points(values, [rows - 1] * len(values), colour=colour)
 
     def level(self, y: float, name: str) -> Self:
@@ -244,7 +244,13 @@ class Chart(Panel):
 
     def to_panel(self) -> dict[str, Any]:
         axes = {f"{a}axis": self._decade_ticks(a) | self.layout[f"{a}axis"] for a in "xy"}
-        return {"title": self.title, "plot": {"data": self.data, "layout": self.layout | axes}}
+        plot = {"data": self.data, "layout": self.layout | axes}
+        return {"title": self.title, "plot": plot} | ({"key": self._key} if self._key else {})
+
+    def _explain(self, words: str, axis: str) -> None:
+        logarithmic = self.layout[axis]["type"] == "log"
+        sentence = f"{words} {'geometric ' * logarithmic}mean."
+        self._key = list(dict.fromkeys([*self._key, sentence]))
 
     def _mean(self, runs: np.ndarray, axis: str) -> np.ndarray:
         with np.errstate(all="ignore"):

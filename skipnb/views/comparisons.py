@@ -37,8 +37,9 @@ def comparison_figure(comparison: Any) -> Explorer:
     gap.points([factor * end for end in comparison.interval], [0.4, 0.4], marker="line-ns-open")
     gap.layout |= {"height": 150, "yaxis": gap.layout["yaxis"] | {"range": [0.8, -0.5]}}
     dots = "a dot is one seed's difference, " if comparison.paired else ""
-    caption = f"A tick marks a mean. In the second panel, {dots}the bar is the 95% interval, and "
-    return figure(repr(comparison), runs, gap, caption=f"{caption}the band is too small to matter.")
+    caption = f"In the second panel, {dots}the bar is the 95% interval, and any difference inside "
+    caption += "the grey band is too small to matter."
+    return figure(repr(comparison), runs, gap, caption=caption)
 
 
 def error_rows(rows: Mapping[str, tuple[Any, str]], **axes: Any) -> list[Chart]:

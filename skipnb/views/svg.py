@@ -62,6 +62,11 @@ def text(
     return f'<text x="{x}" y="{y}"{style}>{html.escape(words)}</text>'
 
 
+def fitted(words: str, room: float) -> float | None:
+    """The `fit` that squeezes small text into this room, if a wide font would overflow it."""
+    return room if 8.2 * len(words) > room else None
+
+
 def png_address(image: Any) -> str:
     """Of pixels from 0 to 1, (1 or 3, H, W)."""
     pixels = (255 * np.asarray(image).clip(0, 1)).round().astype(np.uint8)

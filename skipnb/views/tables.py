@@ -12,6 +12,7 @@ from skipnb.views.canvas import static_text
 
 _MARKS = ("verdict", "kind", "chapter", "interval")  # for the site's filters, links and drawings
 _KINDS = {"replication": "What the papers claim", "question": "Questions of our own"}
+_NOT_RUN = "No verdict yet: some or all of its runs have still to be trained."
 
 
 def table(rows: Sequence[Mapping[str, Any]], *, caption: str = "") -> HTML:
@@ -58,7 +59,7 @@ def _card(judged: Mapping[str, Any]) -> str:
     parts = {
         "Paper": line["paper"],
         "Precondition": line.get("precondition") and f"{line['precondition']}.",
-        "Ours": "No whole recording." if line["verdict"] == "not run" else ours,
+        "Ours": _NOT_RUN if line["verdict"] == "not run" else ours,
     }
     return (
         f'<div class="skipnb-claim" id="{line.get("id", "")}"{marks}>'

@@ -10,7 +10,7 @@ from skipnb.errors import OptionError
 from skipnb.models import Block
 from skipnb.models.unet import Join
 from skipnb.views import theme
-from skipnb.views.svg import WIDE, Diagram, arrow, drawing, text, wire
+from skipnb.views.svg import WIDE, Diagram, arrow, drawing, fitted, text, wire
 
 _HALF, _ROW, _INDENT = 52, 62, 40  # half a box's width; from one level to the next, down and across
 _MIDDLE = WIDE / 2
@@ -60,12 +60,12 @@ def _traced(network: nn.Module, shape: Sequence[int]) -> tuple[list[_Shape], lis
 
 def _box(x: float, y: float, shape: _Shape) -> list[str]:
     frame = f'x="{x - _HALF}" y="{y - 14}" width="{2 * _HALF}" height="28" rx="5"'
-    return [f'<rect {frame} stroke="currentColor"/>', text(x, y, _named(shape), small=True)]
+    return [f'<rect {frame} stroke="currentColor"/>', _sizes(x, y, shape, 2 * _HALF - 6)]
 
 
 def _end(side: int, name: str, shape: _Shape) -> list[str]:
     x, tip = (WIDE - 40, WIDE - 84) if side else (40, 113)
-    label = [text(x, 16, name), text(x, 35, _named(shape), small=True)]
+    label = [text(x, 16, name), _sizes(x, 35, shape, 78)]
     return [*label, wire(f"M{tip - 29} 26h22"), arrow(tip, 26, -90)]
 
 
@@ -90,5 +90,6 @@ def _skip(kind: str, reach: float, y: float, crop: int) -> list[str]:
     return [line, arrow(_MIDDLE + reach, y, -90, colour), text(_MIDDLE, y - 11, label, small=True)]
 
 
-def _named(shape: _Shape) -> str:
-    return "×".join(map(str, shape))
+def _sizes(x: float, y: float, shape: _Shape, room: float) -> str:
+    sizes = "×".join(map(str, shape))
+    return text(x, y, sizes, small=True, fit=fitted(sizes, room))

@@ -17,6 +17,13 @@ from helpers import BLANK, CHAPTERS, FIREFOX, SHOWN, open_chapter
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
 pytestmark = pytest.mark.xdist_group("site")  # so that it is built once
 NAMED = re.compile(r"\S")
+CROWDED = """() => [...document.querySelectorAll(".skipnb-svg svg")].flatMap((svg) => {
+  const frame = svg.getBoundingClientRect(), labels = [...svg.querySelectorAll("text")];
+  const boxes = labels.map((label) => label.getBoundingClientRect());
+  const meet = (a, b) => a !== b && Math.abs(a.top - b.top) < 4 && a.left < b.right && b.left < a.right;
+  const bad = (a) => a.left < frame.left - 1 || a.right > frame.right + 1 || boxes.some((b) => meet(a, b));
+  return labels.filter((_, i) => bad(boxes[i])).map((label) => label.textContent);
+})"""  # the labels of diagrams that are cut off, or that run into another
 
 
 def explorers(site, chapter):
@@ -54,6 +61,7 @@ def test_controls_change_the_plots_and_the_maths_is_drawn(page, site, chapter):
     assert not page.locator(".output.stderr").all_inner_texts()
     assert page.locator(".skipnb-plot").count() == page.locator(".js-plotly-plot").count() > 0
     assert not page.locator("body").evaluate(BLANK)
+    assert not page.evaluate(CROWDED)
     for figure in page.locator(".skipnb-figure").all():
         for role in ("slider", "radio", "radiogroup"):
             assert figure.get_by_role(role).count() == figure.get_by_role(role, name=NAMED).count()
@@ -101,6 +109,7 @@ def test_every_link_and_anchor_leads_somewhere(site):
 def test_the_tour_shows_the_state_that_its_controls_name(page, site):
     open_chapter(page, site, "00-tour")
     figure = page.locator("#figure-1")
+    assert "A band is the range" in figure.locator(".skipnb-key").inner_text()
     figure.get_by_label("Depth").fill("2")
     figure.get_by_label("Gate bias").fill("5")
     assert (

@@ -115,6 +115,18 @@ def test_rows_and_bars_keep_their_labels_as_text():
     assert ticks == [([2], [0]), ([5], [1])] and rows.layout["yaxis"]["ticktext"][0] == "first"
 
 
+def test_a_chart_explains_its_bands_and_ticks_only_where_it_has_them():
+    def key(chart):
+        return " ".join(chart.to_panel().get("key", []))
+
+    lone = Chart("", x="", y="").row("paper", [5]).seeds([1, 2], [[3, 4]])
+    assert not key(lone) and len(lone.data) == 2
+    several = Chart("", x="", y="", log="x").row("a", [1, 4]).row("b", [2, 8])
+    assert key(several) == "An upright tick is its row's geometric mean."
+    assert "band is the range" in key(several.seeds([1, 2], [[3, 4], [5, 6]]))
+    assert key(several).endswith("its line their mean.")
+
+
 def test_a_photograph_holds_its_pixels():
     pixels = np.arange(18).reshape(3, 2, 3)
     source = Chart.photograph("", pixels / 255).data[0]["source"]

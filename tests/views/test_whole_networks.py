@@ -24,7 +24,7 @@ def arcs(diagram, colour):
 def test_a_resnet_has_the_stages_of_its_paper():
     drawn = network_diagram(models.cifar_resnet(20), (3, 32, 32), "ResNet-20")
     stages = ["3 blocks", "16×32×32", "3 blocks", "32×16×16", "3 blocks", "64×8×8"]
-    assert words(drawn) == ["input", "3×32×32", "stem", "16×32×32", *stages, "head", "10"]
+    assert words(drawn) == ["input", "3×32×32", "stem", "16×32×32", *stages, "head", "width 10"]
     assert arcs(drawn, theme.RESIDUAL) == 9
     plain = network_diagram(models.cifar_resnet(20, shortcut="none"), (3, 32, 32), "")
     assert words(plain) == words(drawn) and arcs(plain, theme.RESIDUAL) == 0

@@ -10,7 +10,7 @@ function drawInterval(card) {
   shape("path", { d: `M${x(low)} 10H${x(high)}`, stroke: "currentColor", "stroke-width": 3 }, svg);
   shape("circle", { cx: x(difference), cy: 10, r: 4.5, fill: "currentColor" }, svg);
   const bar = unit === "error" ? `${margin} points` : `× ${Number((10 ** margin).toPrecision(2))}`;
-  shape("text", { x: x(margin), y: 33 }, svg, bar);
+  shape("text", { x: Math.min(280, Math.max(40, x(margin))), y: 33 }, svg, margin ? bar : "no difference");
 }
 
 function addFilters(cards) {

@@ -13,7 +13,7 @@ function pageTheme({ color, fontFamily, paper }) {
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 10, r: 12, t: 8, b: 10 },
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0, maxheight: 2000 },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", tracegroupgap: 0, maxheight: 2000, itemwidth: 44 },
       showlegend: true,
       dragmode: false, // a drag scrolls the page, which matters on a phone
       xaxis: axis,
@@ -25,7 +25,7 @@ function pageTheme({ color, fontFamily, paper }) {
 function sizedLayout({ data, layout }, width, look) {
   // plotly's legend has columns as wide as its longest name, and would scroll if it lacked room.
   const names = data.filter((trace) => trace.showlegend).map((trace) => trace.name ?? "");
-  const column = 45 + 6.5 * Math.max(0, ...names.map((name) => name.length));
+  const column = 59 + 6.5 * Math.max(0, ...names.map((name) => name.length));
   const legendRows = Math.ceil(names.length / (2 * column < width - 70 ? 2 : 1));
   return { ...layout, template: pageTheme(look), width, height: layout.height ?? 260 + 20 * Math.max(legendRows, 1) };
 }
@@ -58,6 +58,7 @@ function unescaped(cell) {
 // Returns a function that shows a list of panels (JSON texts), redrawing only those that changed.
 function panelGrid(Plotly, parent) {
   const grid = element("div", "skipnb-panels", parent);
+  const key = element("div", "skipnb-key", parent);
   const numbers = element("details", "skipnb-numbers", parent);
   element("summary", "", numbers, "The numbers");
   const tables = element("div", "", numbers);
@@ -89,6 +90,7 @@ function panelGrid(Plotly, parent) {
     wanted = panels;
     if (!grid.clientWidth) return; // hidden; the observer below calls again when it has a size
     const parsed = panels.map((text) => JSON.parse(text));
+    key.textContent = [...new Set(parsed.flatMap((panel) => panel.key ?? []))].join(" ");
     const kinds = parsed.map((panel) => ["plot", "svg", "text"].find((kind) => kind in panel));
     if (grid.dataset.kinds !== kinds.join()) {
       [...grid.children].forEach(discard);
