@@ -131,10 +131,11 @@ Explorer(
         "Gate bias", GATE_BIASES, -6, applies=lambda s: s["shortcut"] == "gated"
     ),
     shortcut=Choice("Shortcut", list(EQUATIONS), "gated"),
-    caption="Watch the training curve: if it falls, the network learns. Its band spans five recorded runs, "
-    "and an epoch is one pass over the data. The orange line, “none”, has no shortcuts. Below, "
-    "the signal (what each layer passes on) travels from layer 1 to the last, and the gradient travels back. A level line means "
-    "that each arrives at the size it set out with. Those two logarithmic axes rescale as you go.",
+    caption="Read the errors at the top, and watch the training curve: the further it falls below the loss of pure guessing, the "
+    "more the network has learned. An epoch is one pass over the data. Each curve is five recorded runs, which often agree too well "
+    "to show a band; runs that diverged are not drawn. The dotted orange line, “none”, has no shortcuts. Below are the sizes of "
+    "the signal (what each layer passes on), which travels from layer 1 to the last, and of the gradient, which travels back. A level line means "
+    "that each arrives at the size it set out with. Those two axes rescale as you go.",
 )
 
 # %% [markdown]
@@ -159,7 +160,8 @@ Explorer(
 #
 # **3. Tamper with it. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks
 # harmless, but the error is back at <data value="tour/scaled-100-train">81.3%</data>. A learned matrix on the shortcut, a *projection*, looks
-# even safer, since it could learn to be the identity. Every run diverges. Now try both at 10 layers,
+# even safer, since it could learn to be the identity. Every run *diverges*: its numbers overflow. Neither failure shows in the lower panels, so a signal of
+# the right size is not enough. Now try both at 10 layers,
 # where they work well. A shallow network forgives what a deep one does not.
 # <!-- leans on: identity-beats-scaled=holds, tour/projections-diverge, tour/altered-shortcuts-work-at-10 -->
 #
@@ -177,7 +179,7 @@ Explorer(
 # <!-- leans on: tour/shut-gates-ignore-depth -->
 #
 # Press **Train** to run your chosen network on your own machine. Each press takes a new
-# *seed*: new random starting weights, and a new order of batches. Do your curves land near our band?
+# *seed*: new random starting weights, and a new order of batches. Do your curves land near ours?
 #
 # ## Watch them learn
 #
@@ -289,7 +291,7 @@ views.figure(
 )
 
 # %% [markdown]
-# The plain network hands out the same few answers, whatever it is shown. The residual one is far from
+# The plain network gives much the same answer, whatever it is shown. The residual one is far from
 # perfect, but it is reading. Now add `"gated"` to the loop, and see whether it reads better still.
 #
 # ## Why so small a change matters
@@ -301,7 +303,8 @@ views.figure(
 #
 # $$\underbrace{\lambda \cdot \lambda \cdots \lambda}_{L\text{ times}} = \lambda^L .$$
 #
-# Backpropagation runs along the same route in reverse, so the gradient picks up the same factor.
+# Backpropagation runs along the same route in reverse, so that part of the gradient picks up the same factor. (The opening
+# figure cannot show this, since it draws all the routes together.)
 # A gate is a shortcut with $\lambda = 1 - T$, and at the start $T$ is about the sigmoid of its bias.
 
 
@@ -334,9 +337,13 @@ Explorer(
 # | gated, bias −6 | 0.9975 | 0.78 | <data value="tour/tight-gates-100-train">7.3%</data> |
 # | identity | 1 | 1 | <data value="tour/identity-100-train">18.0%</data> |
 #
-# At this depth, the networks that learn are those whose direct route survives. A projection has no row, because its
+# At this depth, the networks that learn are those whose direct route survives. A leaky gate has the worst of it: it loses
+# that route, and also shrinks every branch to an eighth.
+#
+# A projection has no row, because its
 # $\lambda$ is a different random matrix in each block. The product of 99 such matrices stretches a few
-# directions and crushes the rest. A small change to all 99 also compounds, which is probably why their training diverges.
+# directions and crushes the rest. A small change to all 99 also compounds, and no tanh bounds the result, as one does in the plain network. That is
+# probably why their training diverges.
 # <!-- leans on: identity-beats-none=holds, identity-beats-scaled=holds, tight-gates-beat-leaky=holds -->
 #
 # The direct route is not the only route. In the plain network a gradient still reaches layer 1, by way
@@ -361,7 +368,9 @@ Explorer(
 # <!-- leans on: tour/depth-gains-little -->
 #
 # Each chapter puts its main *claims* to the test like this, with the paper's evidence beside ours.
-# A program computes each verdict from our recorded runs. [How we decide](book/method.md) explains
+# A program computes each verdict from our recorded runs. A *precondition* checks first that those runs could have shown the
+# effect. The *scale* names their size: *laptop* runs are quick, and *reference* ones thorough. A *difference* is the first number minus the
+# second. [How we decide](book/method.md) explains
 # the verdicts, and the [ledger](book/ledger.md) lists them all.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

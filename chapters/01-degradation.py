@@ -71,8 +71,8 @@ def draw_depth(depth):
 Explorer(
     draw_depth,
     depth=Slider("Depth", DEPTHS, 56),
-    caption="Slide from 8 layers to 56. The plain network's curve rises and the residual network's "
-    "falls. Means and ranges of three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
+    caption="Slide from 8 layers to 56. The residual network's curve moves down. Past 20 layers, the plain network's "
+    "moves up. Three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
     "Guessing would give 90%. A point is the mean during an epoch, so the finished network does a "
     "little better.",
 )
@@ -109,8 +109,8 @@ figure(
     network_diagram(models.cifar_resnet(20), (3, 32, 32), "ResNet-20"),
     block_diagram(models.cifar_resnet(8, shortcut="none").body[0], "A plain block"),
     block_diagram(models.cifar_resnet(8).body[0], "A residual block"),
-    caption="Above, each bar is a block and each arc a shortcut; shapes are channels × height × width. "
-    "Take away the arcs, and it is the plain network. Below, one block of each kind.",
+    caption="Above, each arc is a shortcut, and the bar under it a block; shapes are channels × height × width. "
+    "Take away the arcs, and it is the plain network. Below, one block of each kind. Their first five boxes are the branch.",
 )
 
 # %% [markdown]
@@ -248,7 +248,7 @@ figure(
     predictions(resnet, sample, "What residual-32 answers"),
     caption="Your three networks. One curve stands apart. Below are the first ten test pictures, with "
     "each answer and its probability; a frame marks a mistake. A training error is the mean over an "
-    "epoch's batches, so it lags behind the test error, which is taken at the epoch's end.",
+    "epoch's batches, so it can lag behind the test error, which is taken at the epoch's end.",
 )
 
 # %% [markdown]
@@ -281,7 +281,7 @@ figure(
     both_errors("Overfitting: 8 layers, 128 pictures", crammed),
     both_errors("Degradation: 32 layers, 4,096 pictures", learned[1]),
     caption="Two plain networks with poor test errors, for opposite reasons. In the first the curves "
-    "part. In the second they stay together, and both stay high.",
+    "part. In the second they fall together, and slowly.",
 )
 
 # %% [markdown]
@@ -406,8 +406,8 @@ Explorer(
     ),
     init=Choice("Initialisation", {"Xavier": "xavier", "He": "he"}),
     batch_norm=Choice("Batch norm", {"off": False, "on": True}),
-    caption="Three untrained 40-layer plain networks, on 128 digits. Read the gradient from right to "
-    "left: a straight line is a constant gain. Compare G with the table, then choose ReLU and turn "
+    caption="An untrained 40-layer plain network, on 128 digits; three seeds. Read the gradient from right to "
+    "left: a straight line is a constant gain. Its axis rescales, so count the powers of ten. Compare G with the table, then choose ReLU and turn "
     "batch norm on.",
 )
 
@@ -418,11 +418,15 @@ Explorer(
 #
 # ## Suspect 4: exploding gradients
 #
-# The growth comes from the mean that batch norm removes. At the start, each ReLU gets a standard normal
-# input. Its output has mean square $\tfrac12$, but variance only $\tfrac12-\tfrac1{2\pi}$, since its
-# mean is $1/\sqrt{2\pi}$. The next layer sums $d$ such outputs, with weights of variance $s^2$. Over the batch, that sum
-# has the variance $d s^2 \left(\tfrac12-\tfrac1{2\pi}\right)$. Batch norm divides the signal by the square root of this, and so it divides the gradient too.
-# So take the $G^2$ of a ReLU layer, $d s^2 \cdot \tfrac12$, and divide. For wide layers and large batches,
+# The growth comes from the mean that batch norm removes. Follow one layer, at the start of training.
+#
+# 1. A ReLU gets a standard normal input, and keeps its positive half. The output has the mean square $\tfrac12$. Its mean, by one
+#    integral, is $1/\sqrt{2\pi}$. Variance is mean square less squared mean, so that is only $\tfrac12-\tfrac1{2\pi}$.
+# 2. The next layer sums $d$ such outputs, with weights of variance $s^2$. Over the batch, that sum has the variance
+#    $d s^2 \left(\tfrac12-\tfrac1{2\pi}\right)$.
+# 3. Batch norm subtracts the mean, and divides by the root of that variance. So it divides the gradient by the same number.
+#
+# Now take the $G^2$ of a ReLU layer, $d s^2 \cdot \tfrac12$, and divide. For wide layers and large batches,
 #
 # $$G^2 = \frac{d s^2 \cdot \tfrac12}{d s^2 \left(\tfrac12 - \tfrac1{2\pi}\right)} = \frac{\pi}{\pi - 1}, \qquad G \approx 1.21.$$
 #
@@ -486,8 +490,8 @@ Explorer(
 )
 
 # %% [markdown]
-# It does not. With Adam, and each depth's best rate, the shallow network ends at <data value="degradation/adam-8">12.2%</data> and the deep one at
-# <data value="degradation/adam-32">28.8%</data>. That is the same gap as with SGD. **The gradient does explode, but its size is not the culprit.**
+# It does not. With Adam, and the best rate for each depth and seed, the shallow network ends at <data value="degradation/adam-8">12.2%</data> and the deep one at
+# <data value="degradation/adam-32">28.8%</data>. That is much the same gap as with SGD. **The gradient does explode, but its size is not the culprit.**
 # <!-- leans on: adam-does-not-cure=holds, degradation/adam-keeps-the-gap -->
 #
 # ## Suspect 5: a poor recipe
@@ -505,17 +509,21 @@ Explorer(
 # ## What is left: a gradient that goes stale
 #
 # SGD needs more than a gradient of the right size. The gradient at one point must also be a fair guide
-# to the loss one step away. We can measure that. Take an untrained network and one fixed batch. Step
+# to the loss one step away. We can measure that. Take a network and one fixed batch. Step
 # some distance down the gradient, and compute the gradient again. The cosine of the angle between the
-# two is 1 if they agree, and 0 if they are unrelated.
+# two is 1 if they agree, 0 if they are unrelated, and negative if the step overshot.
+#
+# > **Predict, then run.** Whose gradient goes stale first? And will that still be so after training?
 
 # %%
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-DISTANCES = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1]
+DISTANCES = [1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1]
 
 
 def agreement(model):
+    model = copy.deepcopy(model).train()
+
     def gradient():
         loss = cross_entropy(model(clothes.train_x[:32]), clothes.train_y[:32])
         return parameters_to_vector(torch.autograd.grad(loss, list(model.parameters())))
@@ -531,33 +539,42 @@ def agreement(model):
 
 
 torch.manual_seed(0)
-agreements = {
+yours = {("plain", 8): shallow, ("plain", 32): deep, ("residual", 32): resnet}
+before = {
     (kind, depth): [agreement(ResNet(depth, kind == "residual")) for _ in range(3)]
-    for kind, depth in (("plain", 8), ("plain", 56), ("residual", 56))
+    for kind, depth in yours
 }
+after = {name: [agreement(model)] for name, model in yours.items()}
+
 
 # %%
-chart = Chart(
-    "How far a gradient stays true", x="Distance stepped", y="Cosine", log="x"
-)
-for (kind, depth), cosines in agreements.items():
-    style = {"dash": "dot" if depth == 8 else "solid", "marker": "circle"}
-    chart.seeds(DISTANCES, cosines, f"{kind}-{depth}", theme.colour(kind), **style)
+def staleness(title, agreements):
+    chart = Chart(title, x="Distance stepped", y="Cosine", log="x", y_range=(-0.6, 1.1))
+    for (kind, depth), cosines in agreements.items():
+        style = {"dash": "dot" if depth == 8 else "solid", "marker": "circle"}
+        chart.seeds(DISTANCES, cosines, f"{kind}-{depth}", theme.colour(kind), **style)
+    return chart
+
+
 figure(
-    chart,
+    staleness("Before training", before),
+    staleness("Your networks, after three epochs", after),
     caption="Find where each curve falls through 0.5. The batch never changes, so this is the shape "
-    "of the loss itself, not sampling noise. Three untrained networks of each kind.",
+    "of the loss itself, not sampling noise. The first panel has three networks of each kind.",
 )
 
 # %% [markdown]
-# The shallow network and the deep residual one can step about 0.1 before their gradient goes stale. The
-# deep plain network's is stale thousands of times sooner. A step short enough to trust achieves
+# At the start, the shallow network and the deep residual one can step more than 0.1 before their gradient goes stale. The
+# deep plain network's is stale about a hundred times sooner. A step short enough to trust achieves
 # almost nothing, and a step long enough to matter is taken almost blind.
 #
 # This is probably the gain of 1.21 seen from the other side. A small change in an early layer grows on
 # its way forward, until it flips ReLUs all through the later layers. Adam can rescale a gradient, but
-# cannot make it stay true. (We measured this only at the start. The gain itself fades within a few epochs.) [Chapter 7](07-branch-scale.ipynb) shows a close relative, the *shattered*
-# gradient.
+# cannot make it stay true. [Chapter 7](07-branch-scale.ipynb) shows a close relative, the *shattered* gradient.
+#
+# After training the difference has nearly gone, as the explosion did. So a stale gradient explains a bad *start*, and not by itself why the
+# network stays behind. Our best guess is that the blind steps leave it in a poor place, from which the way back is long. If so, the cure is to
+# start where no step is blind.
 #
 # ## The cure: learn the residual
 #
@@ -595,8 +612,8 @@ Explorer(
 # %% [markdown]
 # The two chains can express exactly the same functions. What the shortcut changes is which of them lie
 # *near the start*. A deep plain network begins as dozens of random scramblings in a row. A deep residual
-# network begins as a running sum, which still contains its input. Your branches do not start at zero, but each is a
-# small part of a growing sum. [Chapter
+# network begins as a running sum, which still contains its input. Your branches do not start at zero. But batch norm holds each at one size while the sum
+# grows, so the later ones are small beside it. [Chapter
 # 3](03-residual-algebra.ipynb) works out that sum.
 #
 # ## Does depth help on new images?
@@ -608,7 +625,7 @@ Explorer(
 # %%
 cifar = experiments.get("degradation").evidence()  # the opening figure's records
 residual = cifar.where(shortcut="A")  # "A" is the shortcut that you built
-compare(residual.where(depth=56), residual.where(depth=20), "test_error")
+compare(residual.where(depth=20), residual.where(depth=56), "test_error")
 
 # %% [markdown]
 # The interval spans zero, so this study finds no gain. But could it have found one? Its 56-layer ResNet
@@ -659,7 +676,7 @@ figure(
 #
 # Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
 # seeds: see [how we decide](book/method.md). The claim about gradients is strict: at every epoch, the first layer's must be
-# larger than the last block's. One seed fails that once, narrowly. The four claims under the paper's own recipe need
+# larger than the last block's. One seed fails that once, narrowly, so its card is inconclusive, though no gradient comes near to vanishing. The four claims under the paper's own recipe need
 # a GPU.
 # <!-- leans on: gradient-survives=inconclusive, degradation/gradient-dips-once, degradation-at-full-size=not run -->
 
@@ -671,8 +688,7 @@ ledger(experiments.judged("01-degradation"))
 #
 # - **That no plain network can be trained deep.** We tried one initialisation and two optimisers. A
 #   plain network that starts near the identity does much better (exercise 6).
-# - **That the stale gradient is the cause.** We measured it in the networks that train badly, and only before
-#   training. Proof
+# - **That the stale gradient is the cause.** We found it in the network that trains badly, and only at the start. Proof
 #   would need an experiment that changes this and nothing else.
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe the collapse comes later: its 110-layer plain network errs on more than 60% of CIFAR-10.
@@ -682,7 +698,7 @@ ledger(experiments.judged("01-degradation"))
 # 1. **Degradation is a rise in *training* error with depth.** So it is not overfitting.
 # 2. **It is a failure of optimisation.** The deep network contains the shallow one's solution, and
 #    gradient descent is too slow to find it.
-# 3. **The gradient does not vanish.** With batch norm it starts by exploding, and it goes stale within a
+# 3. **The gradient does not vanish.** With batch norm it starts by exploding, and by going stale within a
 #    tiny step. Rescaling it is no cure.
 # 4. **A residual block computes $x + F(x)$,** so its branch learns only the change, $H(x) - x$. Copying
 #    becomes the easy thing to do, and depth becomes a gain.

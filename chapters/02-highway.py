@@ -57,7 +57,7 @@ LOSS = {"y": "Training loss", "y_range": (1e-3, 9)}
 def draw_depth(depth):
     best = Chart("At its best settings", x="Epoch", log="y", **LOSS)
     every = Chart("Every setting tried", x="Learning rate", log="xy", **LOSS)
-    for kind, marker in (("plain", "x"), ("highway", "circle")):
+    for kind, marker in (("highway", "circle"), ("plain", "x")):
         runs, colour = (
             search.where(model=f"{kind}_mlp", depth=depth),
             theme.colour(kind),
@@ -73,7 +73,7 @@ Explorer(
     depth=Slider("Depth", DEPTHS, 100),
     caption="Slide from 10 layers to 100: the plain network's curve lifts far more. Each network was tried "
     "with many random settings, on 10,000 MNIST digits, and that search was made five times. The first panel "
-    "has the geometric mean and range of the five winners. The second has every trial that did not overflow.",
+    "has the five winners. The second has every trial that did not overflow; those in its top row only guess.",
 )
 
 # %% [markdown]
@@ -110,7 +110,9 @@ Explorer(
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
-    block_diagram(models.highway_mlp(2).body[0], "One highway layer"),
+    block_diagram(
+        models.highway_mlp(2, activation="tanh").body[0], "One highway layer"
+    ),
     network_diagram(models.highway_mlp(20), (784,), "A 20-layer network"),
     caption="In the layer, the branch H is on the left, the gate in the middle and the shortcut on the "
     "right. Unlike a residual block's, this shortcut passes through a multiplication. In the network, "
@@ -193,7 +195,7 @@ figure(
 )
 
 # %% [markdown]
-# Having gates is not enough. They must start shut.
+# Having gates is not enough. In a deep network, they must start shut.
 #
 # ## The gate bias
 #
@@ -225,7 +227,10 @@ def draw_bias(depth, gate_bias):
     for losses in grid.where(depth=depth, gate_bias=gate_bias).curves("train_loss"):
         epochs = range(1, len(losses) + 1)
         curves.line(epochs, losses, "", theme.HIGHWAY, marker="circle", width=1)
-    finals = Chart("Every bias, at the end", x="Gate bias", log="y", **LOSS)
+    ticks = grid.values("gate_bias")
+    finals = Chart(
+        "Every bias, at the end", x="Gate bias", log="y", x_ticks=ticks, **LOSS
+    )
     runs = grid.where(depth=depth)
     biases = np.array([run.config.options["gate_bias"] for run in runs])
     lost = biases[[run.diverged for run in runs]]
@@ -234,26 +239,26 @@ def draw_bias(depth, gate_bias):
     finals.line([-np.log(depth)] * 2, LOSS["y_range"], "−ln L", dash="dash", width=1)
     count = f"From this bias, {sum(lost == gate_bias)} of {sum(biases == gate_bias)}"
     note = f"{count} runs diverged. A curve stops where its loss overflows."
-    return note, curves.level(2.303, "guessing"), finals
+    return note, curves.level(2.303, "guessing"), finals.level(2.303, "")
 
 
 Explorer(
     draw_bias,
     depth=Slider("Depth", DEPTHS, 50),
     gate_bias=Slider("Gate bias", sorted(grid.values("gate_bias")), -4),
-    caption="Increase the depth, and watch the cliff in the second panel move left, "
-    "towards the dashed line. ReLU networks on 10,000 digits, with one learning rate.",
+    caption="Start at 10 layers, and increase the depth. A cliff appears in the second panel, and moves left. Beyond "
+    "it, a run either stays at guessing or diverges, which a cross at the top marks. ReLU networks on 10,000 digits, with one learning rate.",
 )
 
 # %% [markdown]
-# A bias of −2 is fine at 10 and 20 layers, and fails at 50 and 100. The rule puts the limit for those
+# At 10 layers every bias works, and open gates fit best. A bias of −2 is still fine at 20 layers, and fails at 50 and 100. The rule puts the limit for those
 # two near −3.9 and −4.6. Indeed −4 works at 50 layers, and begins to strain at 100. Treat the rule as a
 # guide. It is too cautious at 20 layers, and the paper even trains 50 from −2, with its own recipe.
-# <!-- leans on: gates-must-start-shut=holds, highway/minus-2-suits-10-and-20, highway/minus-2-fails-at-50-and-100, highway/minus-4-strains-at-100 -->
+# <!-- leans on: gates-must-start-shut=holds, highway/open-gates-suit-10, highway/minus-2-suits-10-and-20, highway/minus-2-fails-at-50-and-100, highway/minus-4-strains-at-100 -->
 #
 # On the negative side there is no cliff, only a plateau. From −10, every depth ends at nearly the same
 # loss. That should make you suspicious. Those gates are almost sealed, so each network is in effect its
-# one plain layer. **Too high a bias ruins the training. Too low a bias leaves the depth unused.**
+# one plain layer. (That layer fits far better with a tuned recipe, as you will see.) **In a deep network, too high a bias ruins the training. Too low a bias leaves the depth unused.**
 # <!-- leans on: highway/plateau-is-level -->
 #
 # ## The gradient through a gate
@@ -355,6 +360,7 @@ gating = Chart("How far the winners' gates are open", x="Mean gate (%)", y="")
 
 alone = experiments.get("highway-one-layer").evidence().best()
 fits.row("one layer", alone.final("train_loss"), theme.NEUTRAL)
+gating.row("one layer", [])
 for depth in DEPTHS:
     winners = search.where(model="highway_mlp", depth=depth).best()
     means = [100 * np.mean(run.measured["openings"]["mean_gate"]) for run in winners]
@@ -364,9 +370,9 @@ winners = search.where(model="plain_mlp", depth=100).best()
 fits.row("plain-100", winners.final("train_loss"), theme.PLAIN)
 figure(
     fits,
-    gating,
+    gating.row("plain-100", []),
     caption="Look for a row that is clearly to the left of one layer's. A dot is the "
-    "winner of one search, and a tick their mean, which for the loss is geometric.",
+    "winner of one search. The first and last networks have no gates.",
 )
 
 # %% [markdown]
@@ -399,7 +405,7 @@ print(f"The mean gate is {gates.mean():.3f} open, and the widest {gates.max():.2
 
 # %% [markdown]
 # After four short epochs they are still nearly shut. They need not stay so. The next figure
-# follows one digit through a 50-layer network that uses ReLU, and had 20 epochs on all 60,000 digits.
+# follows one digit through a 50-layer network that uses ReLU, and had 20 epochs on all 60,000 digits. The code calls it `trained`.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 inside = experiments.get("highway-gates")
@@ -434,7 +440,7 @@ Explorer(
 
 # %% [markdown]
 # **The gates are sparse, and they depend on the input.** For any one digit most are shut and a few are
-# wide open. They are not the same few from digit to digit. A gate is a switch that the input throws.
+# wide open. They are not the same few from digit to digit. In the last panel, their mean over all digits, hardly any gate is bright. A gate is a switch that the input throws.
 #
 # **The outputs form stripes.** A unit takes a value and keeps it for many layers, until some gate opens
 # and overwrites it. These are the highways of the name.
@@ -474,14 +480,15 @@ figure(
     errors.level(100 * np.mean([m["intact_error"] for m in measured]), ""),
     opening.level(100 / (1 + np.exp(4)), "σ(−4)"),
     caption="Which layers does a network miss? The first panel's dotted line is the "
-    f"intact error. Means and ranges of the {len(measured)} networks that did not diverge, on 10,000 digits.",
+    f"intact error, and the second's is about where the gates started. {len(measured)} networks trained like that one "
+    "(the others diverged), scored on 10,000 of their training digits.",
 )
 
 # %% [markdown]
 # The network survives every single lesion, where a plain network would lose a link of its only chain.
-# The early layers matter most. Shutting one of the first ten gives <data value="highway/early-lesion">1.9%</data> error on average, and one of
+# Now and then a network depends on one late layer, but on average the early ones matter most. Shutting one of the first ten gives <data value="highway/early-lesion">1.9%</data> error on average, and one of
 # layers 15 to 45 gives <data value="highway/late-lesion">0.8%</data>, against <data value="highway/intact">0.5%</data> intact. The paper finds the same, and calls about 60% of the layers idle on MNIST.
-# <!-- leans on: early-layers-matter=holds -->
+# <!-- leans on: early-layers-matter=holds, highway/a-late-layer-can-matter -->
 #
 # But layers that are not missed singly are missed together, as your cell shows. So this network is not a
 # chain of fifty essential steps, and not one layer with a corridor attached. It has spread its work
@@ -507,7 +514,7 @@ print(ConvHighway(32, gate_bias=-2)(torch.zeros(1, 32, 16, 16)).shape)
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
     network_diagram(models.highway_convnet(), (3, 32, 32), "A highway for CIFAR-10"),
-    caption="The authors' 19-layer network. A transition pools, then widens.",
+    caption="The authors' 19-layer network. A transition pools, then widens. The head holds the last two layers.",
 )
 
 # %% [markdown]
@@ -517,8 +524,8 @@ figure(
 # <!-- leans on: gates-help-convolutions=inconclusive, highway/conv-highway-leads -->
 #
 # Seven months later, ResNet-110 reached 6.43% with no gates at all. (Both figures are the best of five
-# runs, with augmentation. The ResNet also had batch norm.) A residual block, $y = H + x$, is a highway
-# layer with *both* gates fixed at 1. Coupled gates can never reach that setting, since to open the
+# runs, with augmentation. The ResNet also had batch norm.) Write a highway layer with both its gates, $y = T \odot H + C \odot x$. A residual
+# block, $y = H + x$, is the case $T = C = 1$. Coupled gates can never reach that setting, since to open the
 # branch they must close the shortcut. [Chapter 3](03-residual-algebra.ipynb) shows what that costs.
 #
 # ## The claims

@@ -12,7 +12,7 @@
 # **What does $x + F(x)$ do to signals and gradients, and what spoils it?**
 #
 # A bare wire seems too simple to be the best shortcut. It could learn a linear map, or carry a gate, or
-# fade a little to make room for new signals. Yet once the branches have batch norm, which the tour's lacked, each of these makes a deep network worse. A few lines of
+# fade a little to make room for new signals. Yet each of these makes a deep ResNet worse. A few lines of
 # algebra show why: the wire gives the gradient a route that crosses no weights, and anything placed on
 # that route is applied once in every block.
 #
@@ -75,8 +75,8 @@ def draw_altered(name):
 Explorer(
     draw_altered,
     name=Choice("Shortcut", list(ALTERED)),
-    caption="Try to beat the blue line. These 56-layer networks differ only in their "
-    "shortcut; a gate's number is its starting bias. Means and ranges over seeds, on "
+    caption="Try to beat the blue line. These 56-layer networks differ only in how shortcut and "
+    "branch are joined; a gate's number is its starting bias. Five seeds, on "
     "10,000 CIFAR-10 images at 16×16. Guessing would give 90%.",
 )
 
@@ -190,7 +190,8 @@ for name, make in shortcuts.items():
     print(f"{name:>14}: {(stretch > 0.1).sum():>2} of 32 directions keep a tenth")
 
 # %% [markdown]
-# A random matrix keeps lengths *on average*, and still loses most directions. It could learn to be the
+# A random matrix keeps lengths *on average*, and still loses most directions. It stretches a few and squashes the others, and after 27 in a
+# row only the few are left. It could learn to be the
 # identity, but until then it spoils the gradient that would teach it. Dropout is the identity
 # on average too, but almost no entry survives 27 coin tosses (exercise 4).
 #
@@ -201,14 +202,18 @@ arms = {"identity": {"shortcut": "identity"}} | ALTERED
 PUBLISHED = (6.61, None, 12.35, None, 8.70, 12.86, 6.91, 12.22, None)
 ours = Chart("Ours: 56 layers, 6 epochs", x="Test error (%)", y="", x_range=(40, 95))
 theirs = Chart("He et al.: 110 layers", x="Test error (%)", y="", x_range=(5, 21))
-for (label, arm), published in zip(arms.items(), PUBLISHED, strict=True):
-    colour = theme.colour(arm["shortcut"])
-    ours.row(label, 100 * ablations.where(**arm).final("test_error"), colour)
-    theirs.row(label if published else f"{label} (over 20)", [published or 20], colour)
+for published, label in sorted(
+    zip(PUBLISHED, arms, strict=True), key=lambda row: row[0] or 20
+):
+    colour = theme.colour(arms[label]["shortcut"])
+    ours.row(label, 100 * ablations.where(**arms[label]).final("test_error"), colour)
+    theirs.row(label, [published or 20], colour)
+    theirs.data[-1]["marker"]["symbol"] = "circle" if published else "triangle-right"
 figure(
     ours,
     theirs,
-    caption="Compare the order, not the size. A dot of ours is a seed. Theirs are from "
+    caption="The rows are in the paper's order. The top two lead in ours as well, and our short runs hardly tell "
+    "the next six apart. A dot of ours is a seed, and a triangle means “over 20%”. Theirs are from "
     "Table 1 (2016): all of CIFAR-10, augmented, 64,000 steps, the median of five runs.",
 )
 
@@ -220,8 +225,9 @@ figure(
 # about as well as one.
 # <!-- leans on: identity-beats-halving=holds, identity-beats-dropout=holds, open-shortcut-gate-wins=holds, algebra/halved-end-near-70, algebra/open-gate-comes-close -->
 #
-# One row needs more than the direct route. The *highway* gate with bias −6 has the same open shortcut, but
-# it multiplies its branch by 0.0025. In our six epochs those branches hardly begin to work. The paper's
+# One row needs more than the direct route. The *highway* gate with bias −6 leaves its shortcut just as whole, but
+# it multiplies its branch by 0.0025. On chapter 2's digits that did no harm, since they needed no depth. These images do, and in our six epochs
+# those branches hardly begin to work. The paper's
 # run ends only two points behind, perhaps because it is long enough for the gates to open. This is the dilemma of the coupled gate: it can open its branch only
 # by closing its shortcut. **With addition, using the branch does not weaken the shortcut.**
 #
@@ -254,13 +260,13 @@ Explorer(
     option=Choice("Option", ["A", "B", "C"], "B"),
     depth=Slider("Depth", options.values("depth"), 20),
     caption="A pink arc is a projection. Slide the depth from 8 to 56, and watch C "
-    "fall behind A and B. A dot is a seed; the data and recipe are the opening figure's.",
+    "fall behind A and B, towards the plain network. A dot is a seed; the data and recipe are the opening figure's.",
 )
 
 # %% [markdown]
 # At 8 layers the choice makes no difference. By 20, C is already behind in our runs. At 56 its test error is
-# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. Two projections do little harm, and one in every block does a great deal.
-# <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20 -->
+# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B's two projections slow the fit, and cost about two points on test images. One in every block costs far more.
+# <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20, algebra/b-costs-two-points -->
 #
 # Large, long runs are more forgiving. On ImageNet, with 16 blocks, C was in fact slightly the best: 24.19%,
 # against 24.52% for B and 25.03% for A (ResNet-34, top-1 validation error, ten crops). But on CIFAR-10, with 54 blocks, it
@@ -270,7 +276,8 @@ Explorer(
 #
 # So far we have cheated. The unrolled sum needs $x_{l+1} = x_l + F(x_l)$. But chapter 1's block is
 # $x_{l+1} = \mathrm{ReLU}\big(x_l + F(x_l)\big)$, and that ReLU stands *on* the direct route. A unit that it
-# switches off, in any one block, loses its route.
+# switches off, in any one block, loses its route. The stream is mostly positive, so one block switches off few units. But the losses
+# add up with depth.
 #
 # Whatever follows the addition acts on the shortcut too, once in every block. So put nothing there. The
 # **pre-activation** block moves each batch norm and ReLU in front of its convolution, and leaves the
@@ -334,7 +341,9 @@ for scale in (1, 0.5):
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 colours = {s: theme.RESIDUAL if s == 1 else theme.SCALED for s in networks}
 figure(
-    *error_curves({f"λ = {s}": (learned[s], colours[s]) for s in networks}),
+    *error_curves(
+        {f"λ = {s}": (learned[s], colours[s]) for s in networks}, y_range=(0, 90)
+    ),
     *(predictions(net, sample, f"Answers with λ = {s}") for s, net in networks.items()),
     caption="Your two 32-layer networks, after two epochs on 4,096 pictures of clothes. "
     "Below are the first ten test pictures; a frame marks a mistake.",
@@ -386,8 +395,8 @@ Explorer(
 # only add raises the error from <data value="algebra/original-110-test">50.4%</data> to <data value="algebra/relu-before-addition-110-test">58.0%</data>.
 # <!-- leans on: late-normalisation-hurts=holds, one-signed-branch-hurts=holds, algebra/orders-near-at-20 -->
 #
-# Pre-activation does best, at <data value="algebra/full-preactivation-110-test">47.5%</data>. The five orders finish as they do in the paper, except for a near tie there between
-# the original and ReLU first. In six epochs none of them gains from the extra depth, but pre-activation loses least.
+# Pre-activation does best, at <data value="algebra/full-preactivation-110-test">47.5%</data>. The paper's order is the same, except for a near tie between
+# the original and ReLU first; its two mistakes cost 1.2 and 1.6 points. In six epochs none of them gains from the extra depth, but pre-activation loses least.
 # <!-- leans on: preactivation-wins=holds, algebra/preactivation-leads, algebra/orders-rank, algebra/no-order-gains-from-depth -->
 #
 # The paper's lead grows with depth too. At 110 layers it is a quarter of a point, 6.37% against 6.61%. At
@@ -422,11 +431,16 @@ def stretches(blocks, shortcut, branch):
 # %%
 def draw_spectrum(blocks, shortcut, branch):
     values = stretches(blocks, shortcut, branch)
-    values = values[values > 1e-14 * values[0]].clip(2e-12, 5e11)
-    axes = {"y": "Stretch", "log": "y", "y_range": (1e-12, 1e12), "x_range": (0, 33)}
+    values = values[values > 1e-14 * values[0]]
+    ranks, off = np.arange(1, len(values) + 1), values < 1e-12
+    axes = {"y": "Stretch", "log": "y", "y_range": (1e-13, 1e13), "x_range": (0, 33)}
     chart = Chart("The singular values", x="Direction, by rank", **axes)
     colour = theme.colour({0: "plain", 1: "residual"}.get(shortcut, "scaled"))
-    return chart.points(range(1, len(values) + 1), values, "", colour).level(1, "")
+    chart.points(ranks, values.clip(1e-12, 1e12), "", colour)
+    chart.data[-1]["marker"]["symbol"] = np.where(
+        off, "triangle-down", "circle"
+    ).tolist()
+    return chart.level(1, "")
 
 
 Explorer(
@@ -435,7 +449,7 @@ Explorer(
     shortcut=Slider("Shortcut scale λ", (0, 0.5, 0.9, 1, 1.1), 1),
     branch=Slider("Branch scale β", (0.03, 0.1, 0.3, 1), 0.1),
     caption="A flat row of dots at 1 is the ideal. Raise β to 1; then set λ to 0, the "
-    "plain network. Dots beyond the frame sit at its edge, and those lost in rounding "
+    "plain network. A triangle stands for a value below the frame, and values lost in rounding "
     "are left out.",
 )
 
@@ -443,9 +457,9 @@ Explorer(
 # - **Identity shortcut, small branch.** Every direction survives. This is the popular story, and it needs
 #   *both* conditions.
 # - **Identity shortcut, full-sized branch.** The squared length doubles in each block, so a residual network
-#   can explode. Real ones, like yours, escape because batch norm fixes the size of each branch's output while the stream
+#   can explode, even while some directions shrink. Real ones, like yours, escape because batch norm fixes the size of each branch's output while the stream
 #   grows. [Chapter 7](07-branch-scale.ipynb) is about this.
-# - **No shortcut.** The largest stretch looks healthy, yet nearly every other direction is lost. So a
+# - **No shortcut, full-sized branch.** The largest stretch looks healthy, yet nearly every other direction is lost. So a
 #   gradient of the right *size* can still be of little use. In [chapter 1](01-degradation.ipynb) too, mending its size was no cure.
 #
 # ## The claims
@@ -476,7 +490,8 @@ ledger(experiments.judged("03-residual-algebra"))
 # 3. **Anything on the route is applied once in every block.** Scales, gates, projections and dropout all
 #    compound with depth. Project only where the shape changes.
 # 4. **What follows the addition is on the route too.** Pre-activation leaves nothing there.
-# 5. **The branch must start small beside the stream,** or a residual network explodes. Batch norm sees to that.
+# 5. **The branch must start small beside the stream,** or a residual network explodes. Batch norm sees to that for the later
+#    blocks, by holding their branches at one size while the stream grows.
 #
 # ## Quick questions
 #

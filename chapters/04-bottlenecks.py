@@ -74,7 +74,7 @@ def draw_costs(depth):
     resnet = costs_by_side(models.imagenet_resnet, depth, BLOCKS[depth])
     sides, charts = ["224", "112", "56", "28", "14", "7", "head"], []
     units = (
-        ("Multiply-adds for one image", "Billions", 8),
+        ("Multiply-adds for one image", "Billions", 9),
         ("Parameters", "Millions", 130),
     )
     for (title, unit, top), old, new in zip(units, vgg.T, resnet.T, strict=True):
@@ -89,7 +89,8 @@ Explorer(
     draw_costs,
     depth=Slider("ResNet's depth", list(BLOCKS), 152),
     caption="Where each network spends; the legend has the totals. VGG-19 works hard on large maps, and "
-    "keeps most of its parameters in its head. Slide the depth: no ResNet does either.",
+    "keeps most of its parameters in its head. Slide the depth: no ResNet does either. (These totals are a little above the "
+    "paper's, for a reason that we will come to.)",
 )
 
 # %% [markdown]
@@ -127,7 +128,7 @@ Explorer(
 # each stage of a ResNet costs about the same for each layer.
 #
 # **Saving 1: shrink first.** VGG-19 has 256 channels when its maps are 56×56. A ResNet's stem, a strided
-# convolution and a pooling, gets there with only 64. With a quarter of the width, a layer costs a
+# convolution and a pooling, gets there with only 64, and the 3×3 convolutions of its first stage keep to that. With a quarter of the width, a layer costs a
 # *sixteenth* as much, and the second rule carries that price through all four stages.
 #
 # **Saving 2: a small head.** VGG flattens its last map and feeds it to two layers of 4,096 units. The first
@@ -264,7 +265,8 @@ Explorer(
     draw_answer,
     index=Choice("Photograph", {str(i + 1): i for i in range(len(crops))}),
     caption="Your ResNet-50 at work. ImageNet has no class for a cat as such, only for kinds of cat. "
-    "Its headline metric, top-5 error, forgives such doubts by allowing five guesses. Photographs by Stefan van der "
+    "Its headline metric, top-5 error, forgives such doubts by allowing five guesses. The third answer is simply wrong, and the mistake is the "
+    "published weights'. Photographs by Stefan van der "
     "Walt, Rachel Michetti and SpaceX.",
 )
 
@@ -285,7 +287,8 @@ def block_costs(w, side):
         "basic": [(3, w, w), (3, w, w)],
         "bottleneck": [(1, 4 * w, w), (3, w, w), (1, w, 4 * w)],
     }
-    chart = Chart("One block, as a multiple of ResNet-34's first", x="", y="Multiple")
+    axes = {"x": "", "y": "Multiple", "log": "y", "y_range": (0.007, 100)}
+    chart = Chart("One block, as a multiple of ResNet-34's first", **axes).level(1, "")
     first = np.array([18 * 64**2, 18 * 64**2 * 56**2, 2 * 64 * 56**2])
     for (name, layers), colour in zip(
         blocks.items(), (theme.NEUTRAL, theme.RESIDUAL), strict=True
@@ -329,9 +332,9 @@ print(f"                       by the clock: {took[50] / took[34]:.2f}")
 # the blocks of a 110-layer network took its error from 6.37% to 5.46% (He et al., 2016; pre-activation, the median of
 # five runs).
 #
-# We compared the two blocks at equal cost, on small CIFAR-10 images. Our bottlenecks did worse, at <data value="bottlenecks/deepest-bottleneck-test">47.1%</data>
+# We compared the two blocks at equal cost, on small CIFAR-10 images. Our bottlenecks did worse, with a test error of <data value="bottlenecks/deepest-bottleneck-test">47.1%</data>
 # against <data value="bottlenecks/deepest-basic-test">44.8%</data>. But we trained for only five epochs, and in that time even tripling the number of basic blocks
-# gains under a point. A test that cannot reward a larger network cannot reward a better block either. So the
+# gains under a point. Such runs show which block starts learning sooner, and not which ends better. So the
 # ledger calls the papers' claim *not testable*. On a short budget, though, the simpler block may well be the better buy.
 # <!-- leans on: bottleneck-beats-basic=not testable, bottlenecks/depth-gains-under-a-point, bottlenecks/behind-at-every-cost -->
 #
@@ -385,7 +388,8 @@ print(
 print(f"All ten together: {together:.1%}.")
 
 # %% [markdown]
-# A point either way is within the luck of one small run. So we climbed the whole ladder five times, on CIFAR-10.
+# The ten together should beat the average view. They may not beat the centre, which is the one view that is not shifted, and a
+# point either way is within the luck of one small run. So we climbed the whole ladder five times, on CIFAR-10.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 recorded = experiments.get("test-views").evidence()
@@ -394,17 +398,32 @@ RUNGS = {"one crop": 6.7, "ten crops": 5.71, "five scales": 4.49, "ensemble": 3.
 for rung, published_error in RUNGS.items():
     paper.row(rung, [published_error])
 
+team = Chart(
+    "Ours: an ensemble, with ten crops", x="Top-1 error (%)", y="", x_range=(30, 54)
+)
+MEMBERS = {
+    "14 layers": (14, ()),
+    "8 layers": (8, ()),
+    "14, random scales": (14, JITTER),
+}
+for member, (depth, zoom) in MEMBERS.items():
+    crops = [run.measured["crops"] for run in recorded.where(depth=depth, zoom=zoom)]
+    team.row(member, [100 * own["error"]["ten-crops"] for own in crops])
+joined = [ensemble_error(recorded.where(seed=s)) for s in recorded.values("seed")]
+team.row("all three together", 100 * np.array(joined), theme.RESIDUAL)
+
 
 def draw_ladder(zoom):
-    ours = Chart("Ours: CIFAR-10", x="Top-1 error (%)", y="", x_range=(30, 54))
+    ours = Chart(
+        "Ours: one network, on CIFAR-10", x="Top-1 error (%)", y="", x_range=(30, 54)
+    )
     runs = recorded.where(depth=max(recorded.values("depth")), zoom=zoom)
     for rung in list(RUNGS)[:3]:
         errors = [
             run.measured["crops"]["error"][rung.replace(" ", "-")] for run in runs
         ]
         ours.row(rung, 100 * np.array(errors), theme.RESIDUAL)
-    joined = [ensemble_error(recorded.where(seed=s)) for s in recorded.values("seed")]
-    return paper, ours.row("ensemble", 100 * np.array(joined), theme.RESIDUAL)
+    return paper, ours, team
 
 
 Explorer(
@@ -412,8 +431,7 @@ Explorer(
     zoom=Choice("Ours was trained at", {"one scale": (), "random scales": JITTER}),
     caption="Compare the steps, not the levels. The paper's first three rows are one ResNet-152 on the "
     "validation set, and its last is six networks on the test set. Ours are a 14-layer ResNet, trained for 15 "
-    "epochs on 20,000 images at 16×16. Our ensemble joins one of each choice and an 8-layer network, with ten crops each. "
-    "A dot is a seed.",
+    "epochs on 20,000 images at 16×16. A dot of ours is a seed.",
 )
 
 # %% [markdown]
@@ -426,13 +444,13 @@ Explorer(
 # starts higher, at <data value="bottlenecks/jittered-one-crop-test">45.1%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">41.8%</data>. Random scales make the task harder, and our
 # network may be too small or too briefly trained for it.
 #
-# The ensemble's row is a comparison of its own, and the same under both choices. It beats its *average* member, but two weak members
+# The last panel joins three of our networks in an ensemble. It beats its *average* member, but two weak members
 # keep it from beating its best. Exercise 6 tries an ensemble of equals.
 # <!-- leans on: scales-help=holds, ensemble-helps=holds, bottlenecks/mixed-ensemble-trails-its-best -->
 #
 # So before comparing two error rates, ask four things. Top-1 or top-5? Validation or test? How many
 # views? How many networks? For one network, testing harder took the paper's error from 6.7% to 4.49%. That is
-# twice the one point of top-5 error that it gained, with ten crops, by going from 50 layers to 152.
+# twice what it gained by going from 50 layers to 152: from 6.71% to 5.71% (top-5, ten crops).
 #
 # ## The claims
 

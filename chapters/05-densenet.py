@@ -100,7 +100,7 @@ Explorer(
 #
 # **By arithmetic, the lead shrinks.** That DenseNet still beats every ResNet that does no more work. But a wide
 # ResNet with a third more multiply-adds draws level, at <data value="densenet/wide-resnet-test">37.8%</data>. **By the clock, the lead is
-# gone**, at least on our processor.
+# gone**: on our processor, a step of that wide ResNet takes no longer.
 # <!-- leans on: densenet-saves-work=holds, densenet-beats-wide-resnet=inconclusive, densenet/wide-resnet-costs-more -->
 #
 # The first of these is the headline of Huang, Liu, van der Maaten and Weinberger (2017). Their small
@@ -138,7 +138,8 @@ figure(
     block_diagram(
         models.cifar_densenet(7, bc=False).body[0][0], "Dense", channels=True
     ),
-    caption="Above, the arcs carry each layer's output to all the later layers of its group. Below, both "
+    caption="Above, the arcs carry each layer's output to all the later layers of its group: a thick one goes round one "
+    "layer, and a thin one round several. Below, both "
     "take 16 channels. The residual block gives back 16. The dense layer gives back those 16, and beside "
     "them (‖) 12 new ones.",
 )
@@ -252,7 +253,7 @@ print("With tied weights, concatenating is adding.")
 #
 # - **B, the bottleneck.** As in [chapter 4](04-bottlenecks.ipynb), a 1×1 convolution first brings the
 #   input to $4k$ channels, which for a long list is a squeeze. Reading a channel then costs $4k$ weights in place of $9k$. The 3×3 adds a
-#   fixed $36k^2$.
+#   fixed $9 \cdot 4k \cdot k = 36k^2$. (Here $k$ is the growth rate, not a kernel's side.)
 # - **C, compression.** Each transition halves the number of channels.
 #
 # > **Predict, then look.** Does the bottleneck always save weights?
@@ -266,6 +267,9 @@ def draw_cost(layers, growth):
         "with B": 4 * growth * inputs + 36 * growth**2,
     }
     chart = Chart("What each layer costs", x="Layer", y="Weights")
+    chart.layout["yaxis"]["tickformat"] = (
+        ","  # plotly's "5k" would read as five times k
+    )
     for (name, each), dash in zip(weights.items(), ("dot", "solid"), strict=True):
         label = f"{name}: {each.sum():,} in all"
         chart.line(range(1, layers + 1), each, label, theme.CONCATENATED, dash=dash)
@@ -276,7 +280,7 @@ Explorer(
     draw_cost,
     layers=Slider("Layers", (6, 12, 24, 48), 12),
     growth=Slider("Growth rate k", (6, 12, 24, 48), 12),
-    caption="One dense block with 2k input channels. Where do the lines cross? Double the layers, then "
+    caption="One dense block, whose input has twice k channels. Do the lines cross, and where? Double the layers, then "
     "the growth rate, and watch the totals.",
 )
 
@@ -349,7 +353,7 @@ Explorer(
 )
 
 # %% [markdown]
-# As in the paper, every layer gives weight to every source, and the classifier favours the latest. But the *untrained* network also reads every source,
+# As in the paper, every layer gives weight to every source, and the classifier gives a little more to the later ones. But the *untrained* network also reads every source,
 # and it has reused nothing. A weight shows that a layer could use a feature, not that it does.
 #
 # To learn whether a network relies on something, remove it and measure. Call a channel *distant* if it
@@ -388,23 +392,25 @@ def error_after_cutting(share, largest):
 
 clothes, shares = datasets.load(sample), np.linspace(0, 1, 5)
 chart = Chart(
-    "Cutting your DenseNet", x="Distant channels hidden (%)", y="Test error (%)"
+    "Cutting your DenseNet",
+    x="Distant channels hidden (%)",
+    y="Test error (%)",
+    x_ticks=100 * shares,
 )
 for order, dash in (("largest", "solid"), ("smallest", "dot")):
     errors = [error_after_cutting(share, order == "largest") for share in shares]
-    chart.line(
-        100 * shares, errors, f"{order} weights first", theme.CONCATENATED, dash=dash
-    )
+    style = {"colour": theme.CONCATENATED, "dash": dash, "marker": "circle"}
+    chart.line(100 * shares, errors, f"{order} weights first", **style)
 figure(
     chart,
     caption="At each share, both lines hide the same number of channels. At 100%, a layer reads only "
-    "the one before it, though the transitions and the head still read everything. One network.",
+    "the one before it, though the transitions and the head still read everything. One network, on 512 pictures.",
 )
 
 # %% [markdown]
-# With every distant channel hidden, the error more than doubles. **So this network does reuse its features.** Yet half of
-# them can go at little cost: either the others cover for them, or they never did much. And the size of a weight hardly says which
-# matter: the two lines nearly coincide. Weights may say more after long training, which this network has not had.
+# With every distant channel hidden, the error more than doubles. **So this network does reuse its features.** Hiding the largest weights
+# first hurts more, so a weight does say something about which channels matter. But in either order, most of the damage comes with the last
+# quarter. Until then, the channels that remain cover for those that have gone, which no picture of weights could have told you.
 #
 # ## Memory
 #
@@ -461,7 +467,7 @@ figure(
 #
 # ## The claims
 #
-# The first three cards come from the opening figure. Our cut showed reuse in one briefly trained network. The other cards
+# The three cards with a verdict come from the opening figure. Our cut showed reuse in one briefly trained network. The other cards
 # need five that are trained to the end, and those runs are not yet recorded.
 # <!-- leans on: densenet-saves-parameters-on-cifar100=not run, distant-features-are-used=not run -->
 

@@ -111,7 +111,7 @@ Explorer(
     blocks=Slider("Blocks L", (8, 32, 64), 32),
     caption="Fully connected residual networks, two layers a block; “none” is no remedy. Left: three untrained "
     "networks; watch the axis. Right: the squared error on held-out pixels, as a share of one flat colour's. Six seeds; 1,000 "
-    "steps of SGD, each remedy at its best rate on validation pixels. A run that diverged is drawn at 100%.",
+    "steps of SGD, each remedy at its best rate on validation pixels. “Two blocks” has ÷ √L. A run that diverged is drawn at 100%.",
 )
 
 # %% [markdown]
@@ -161,7 +161,7 @@ for scale in (1.0, 0.3):
 #
 # $$v_L = (1 + \beta^2)^L\,v_0 \approx e^{\beta^2 L}\,v_0.$$
 #
-# What matters is $\beta^2 L$. A constant only postpones the explosion: $\beta = 0.3$ is good for ten
+# What matters is $\beta^2 L$. A constant only postpones the explosion: $\beta = 0.3$ keeps the growth below $e$ for ten
 # blocks or so, and $\beta = 0.1$ for a hundred. With $\beta = 1/\sqrt{L}$ the growth is less than $e$
 # at any depth. The square root is that of a random walk: $L$ independent steps of length $1/\sqrt{L}$
 # go a distance of about 1.
@@ -309,7 +309,7 @@ by_rate = [
 ]
 grid = Chart("Unexplained variance, by rate", x="Peak learning rate", y="")
 grid.heatmap(
-    by_rate, "%", x=map(str, rates), y=searched, span=(15, 70), colours="Cividis"
+    by_rate, "%", x=map(str, rates), y=searched, span=(15, 100), colours="Cividis"
 )
 grid.data[0]["texttemplate"] = "%{z:.0f}"
 grid.layout["xaxis"]["type"] = "category"
@@ -357,7 +357,7 @@ EXTREMES = {
         "no body": ({"branches": "absent"}, theme.NEUTRAL),
     },
     "fixup-10000-controlled": {
-        "no remedy, 10,000": ({"remedy": "none"}, theme.NEUTRAL),
+        "no remedy, 10,000": ({"remedy": "none"}, theme.RESIDUAL),
         "Fixup, 10,000": ({"blocks": 4999, "remedy": "fixup"}, theme.RESIDUAL),
         "no body": ({"blocks": 0}, theme.NEUTRAL),
     },
@@ -380,8 +380,9 @@ Explorer(
         dict(zip(("900", "1,202", "10,000"), EXTREMES, strict=True)),
         "fixup-10000-controlled",
     ),
-    caption="Five seeds. Guessing gives 90%, and a run that diverged is drawn at 100%. 900: width 50, 8,192 MNIST images, 192 "
-    "steps. 1,202: convolutional, width 8, 256 Fashion-MNIST images at 8×8, 200 steps. 10,000: width 16, 2,048 MNIST images, 48 steps.",
+    caption="Five seeds. Guessing gives 90%, and a run that diverged is drawn at 100%. The 900 layers are 50 wide, and take 192 steps on 8,192 "
+    "MNIST images. The 1,202 are convolutions 8 wide, and take 200 steps on 256 Fashion-MNIST images at 8×8. The 10,000 are 16 wide, and "
+    "take 48 steps on 2,048 MNIST images.",
 )
 
 # %% [markdown]
@@ -399,8 +400,8 @@ Explorer(
 # <!-- leans on: zeroed-branches-fit-sooner=holds, zeroed-1202-fits=holds -->
 #
 # Now turn to test errors. There, even the quiet 1,202 layers are no better than 110. He et al. (2015a) found them worse, at 7.93% against 6.61% on CIFAR-10 (one run against a mean of five), and blamed overfitting. Our five seeds
-# lean the same way, and do not settle it.
-# <!-- leans on: zeroed-1202-tests-worse=inconclusive, scale/1202-leans-worse -->
+# lean the same way, and do not settle it. But our 1,202 layers also *fit* worse than 110, so here slow training may be the cause.
+# <!-- leans on: zeroed-1202-tests-worse=inconclusive, scale/1202-leans-worse, scale/1202-fits-worse -->
 #
 # ## Does training keep the branches small?
 #
@@ -412,7 +413,10 @@ Explorer(
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 reference = experiments.get("degradation").recorded("reference", whole=False)
 responses = Chart(
-    "Trained responses", x="Layer, by size of response", y="Standard deviation"
+    "Trained responses",
+    x="Layer, by size of response",
+    y="Standard deviation",
+    y_range=(0, 1.15),
 )
 for kind, shortcut in (("plain", "none"), ("residual", "A")):
     for layers, dash in ((20, "dot"), (56, "solid")):
@@ -429,10 +433,10 @@ figure(
 )
 
 # %% [markdown]
-# Training turns nearly every layer down, and a deeper network further. The ResNet's mean response is
-# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. But the plain networks' responses are about as small, so here
+# Training turns every layer down, and a deeper network further. The ResNet's mean response is
+# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. But the plain networks' means are about as small, though at 56 layers more unevenly spread, so here
 # the shortcut is not the cause; weight decay may be. This is one seed, so take it as a hint.
-# <!-- leans on: degradation/reference-has-one-seed, scale/plain-responses-alike, deeper-responses-smaller=not run -->
+# <!-- leans on: degradation/reference-has-one-seed, scale/every-response-falls, scale/plain-responses-alike, deeper-responses-smaller=not run -->
 #
 # ## Shattered gradients
 #
@@ -526,10 +530,10 @@ def autocorrelation(rows):
 
 
 def draw_shattering(kind, depth, normalise):
-    colour = theme.colour(kind.split(",")[0])
+    colour = theme.RESIDUAL if "residual" in kind else theme.PLAIN
     rows = slopes(kind, depth, normalise)
     trace = Chart(
-        "One network's slope", x="Input", y="Slope (standardised)", y_range=(-5, 5)
+        "One network's slope", x="Input", y="Slope (standardised)", y_range=(-7, 7)
     )
     likeness = Chart(
         "Autocorrelation", x="Inputs apart", y="Correlation", y_range=(-0.5, 1.05)
@@ -551,18 +555,20 @@ Explorer(
     depth=Slider("Depth", (2, 5, 20, 50), 50),
     normalise=Choice("Normalisation", {"on": True, "off": False}),
     caption="Slide the plain network from 2 layers to 50, and watch a wandering line become noise. Then "
-    "try the other three at 50. Untrained, 128 units wide; the band is the range of three networks.",
+    "try the other three at 50. Untrained, 128 units wide; the second panel has three networks.",
 )
 
 # %% [markdown]
 # With few layers, the slope wanders like a random walk: each kink nudges it, and neighbours stay
 # alike. By 20 plain layers it is white noise, and the gradient at one input says nothing about the
-# next. This is *shattering*, and no measurement of the gradient's size would reveal it. The residual
-# network of 50 layers keeps much of its structure, and with a small branch it keeps nearly all. The
-# looks-linear network stays far from noise too, without any shortcut. What the two cures
-# share is a start near a *linear* map. Turn the normalisation off and the plain network shatters far
-# more slowly, because more and more of its units stay on, or stay off, over the whole range. It then
-# shatters no faster than the residual one. So a test of shattering needs the normalisation, which real deep networks have.
+# next. This is *shattering*, and no measurement of the gradient's size would reveal it.
+#
+# Shortcuts slow this down. At 50 layers the residual network is rough, but neighbours are still alike. With a small branch it keeps nearly all
+# of its structure. The looks-linear network keeps neighbours alike too, without any shortcut. Its only kinks are the first layer's, which the
+# normalisations magnify. What the two cures share is a start near a *linear* map.
+#
+# Turn the normalisation off, and the plain network shatters far more slowly. That is no cure. More and more of its units now stay on, or stay
+# off, over the whole range, so its depth does little. A test of shattering needs the normalisation, which real deep networks have.
 #
 # ## The shape of the loss
 #
@@ -592,7 +598,7 @@ def draw_surfaces(depth, seed):
         )
         chart.data[0] |= {
             "type": "contour",
-            "contours": {"start": -0.6, "end": 7.5, "size": 0.25},
+            "contours": {"start": -0.6, "end": 4, "size": 0.25},
             "line": {"width": 0.4},
         }
         chart.data[0]["colorbar"]["dtick"] = 1
@@ -604,15 +610,15 @@ Explorer(
     draw_surfaces,
     depth=Slider("Depth", surfaces.values("depth"), 56),
     seed=Choice("Seed", surfaces.values("seed")),
-    caption="The trained network is at the centre. A straight line across a bowl has no "
+    caption="The trained network is at the centre, and yellow is 4 or more. A straight line across a bowl has no "
     "peak. 21×21 points; the loss is on 128 training images. Width 8, four epochs on the Fashion-MNIST sample.",
 )
 
 # %% [markdown]
 # At 8 layers, both networks sit in much the same bowl. At 56, the residual network still does, while
-# the plain one has a flat, rippled floor between steep walls. To put a number on it, walk along each row and column of the
-# grid of losses. Does it have a peak, a point above both its neighbours? A convex loss never does. Over five seeds, the answer is yes for <data value="scale/plain-56-rough">71%</data> of the plain
-# network's, and <data value="scale/residual-56-rough">0%</data> of the residual one's. So the paper's contrast appears, even at our size.
+# the plain one has a wide, uneven floor between steep walls. Its ripples are too shallow for the colours. To count them, walk along each row and column of the
+# grid of losses. Does it have a peak, a point above both its neighbours? A convex loss never does. Over five seeds, the answer is yes for <data value="scale/plain-56-rough">71.0%</data> of the plain
+# network's, and <data value="scale/residual-56-rough">0.5%</data> of the residual one's. So the paper's contrast appears, even at our size.
 # <!-- leans on: shortcuts-smooth-the-slice=holds -->
 #
 # Be careful what you read into such a picture. It is two directions out of some hundred thousand, and

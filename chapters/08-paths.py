@@ -75,19 +75,19 @@ def draw_single(name):
         charts.append(
             chart.level(100 * measured(shown, "lesions", "intact").mean(), "")
         )
-    return charts
+    return [chart.level(90, "") for chart in charts]
 
 
 Explorer(
     draw_single,
     name=Choice("Beside the plain network", list(NETWORKS)[1:], "ResNet-110"),
-    caption="One block deleted at a time, with no retraining; the dotted line is the intact network. The "
+    caption="One block deleted at a time, with no retraining; the lower dotted line is the intact network, and the upper one is guessing. The "
     "gaps are plain blocks that change the shape, and so cannot be left out. Four seeds; width 8, the "
     "ResNets with pre-activation blocks; ten epochs on 4,096 Fashion-MNIST images at 12×12; 512 test images.",
 )
 
 # %% [markdown]
-# Delete any block of the plain network, and it is guessing. Delete a typical block of the ResNet-110,
+# Delete any block of the plain network, and it is all but guessing. Delete a typical block of the ResNet-110,
 # and you cannot tell: the median rise in error is <data value="paths/resnet-110-median-rise">0.2</data> points. The three spikes are the first blocks of
 # the three stages, two of which change the shape. The very first is the most vital of all, which pulls
 # the *mean* rise for blocks that keep their shape up to <data value="paths/resnet-110-mean-rise">1.2</data> points.
@@ -157,14 +157,15 @@ print("The Jacobian is the sum of its 16 paths.")
 # > **Predict, then look.** Which lengths carry the gradient in our trained ResNet-110?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-LENGTHS = np.arange(55)
+LENGTHS, DEEP = np.arange(55), ("ResNet-110", "stochastic-110")
+norms = np.array([measured(name, "paths", "mean_norm") for name in DEEP])
+NORMS = norms[norms > 0].min(), 10 * norms.max()
 
 
 def draw_paths(name):
     colour = STYLES[name][0]
-    one = Chart(
-        "One path", x="Length (branches taken)", y="Mean gradient norm", log="y"
-    )
+    axes = {"y": "Mean gradient norm", "log": "y", "y_range": NORMS}
+    one = Chart("One path", x="Length (branches taken)", **axes)
     one.seeds(LENGTHS, measured(name, "paths", "mean_norm"), colour=colour)
     shares = np.array(
         [gradient_shares(run) for run in recorded.where(**NETWORKS[name])]
@@ -183,9 +184,9 @@ def draw_paths(name):
 
 Explorer(
     draw_paths,
-    name=Choice("Network", ("ResNet-110", "stochastic-110")),
+    name=Choice("Network", DEEP),
     caption="A straight line on the left is an average factor r for each branch. On the right, that line "
-    "times the number of paths. Four seeds, 20 random paths for each length, 32 training images.",
+    "times the number of paths. Its spikes are sampling noise. Four seeds, 20 random paths for each length, 32 training images.",
 )
 
 # %% [markdown]
@@ -197,6 +198,9 @@ Explorer(
 # The paper finds nearly all of the gradient at lengths 5 to 17, which are 0.45% of the paths. In ours, on other data
 # and at half the width, those lengths have <data value="paths/share-of-lengths-5-to-17">97%</data> of the summed norms.
 # <!-- leans on: short-paths-carry-the-gradient=holds -->
+#
+# This is why a deletion costs so little. A given branch lies on half of *all* the paths, but on only $k/L$ of those of length $k$. Of the paths that
+# count here, that is about a fifth.
 #
 # So the gradient reaches every block, as chapter 3 said, but by going *round* most of the 110 layers,
 # and not through them. A long path carries almost nothing, because each branch is small beside its
@@ -223,7 +227,10 @@ Explorer(
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def draw_damage(kind):
     chart = Chart(
-        "Random lesions", x=f"Number {kind}", y="Test error (%)", y_range=(10, 100)
+        "Random lesions",
+        x="Blocks deleted" if kind == "deleted" else "Pairs swapped",
+        y="Test error (%)",
+        y_range=(10, 100),
     )
     for name, (colour, dash) in STYLES.items():
         errors = np.c_[
@@ -244,7 +251,7 @@ Explorer(
 # %% [markdown]
 # The plain network is destroyed by any lesion at all. The ResNet-110 degrades by degrees, from <data value="paths/intact">15%</data>
 # intact, on these 512 images, to <data value="paths/ten-deleted">38%</data> with ten blocks gone. The paper's reaches about 20% there, on CIFAR-10. One or two swaps
-# cost almost nothing, but many do, since the second-order terms add up.
+# cost it almost nothing, but many do, since the second-order terms add up.
 # <!-- leans on: paths/any-lesion-destroys-plain, paths/two-swaps-are-cheap -->
 #
 # ### What did the lesion really take?
@@ -309,13 +316,14 @@ Explorer(
     draw_statistics,
     depth=Choice("Layers", (20, 56), 56),
     kind=Choice("Lesion", {"delete blocks": "deleted", "swap pairs": "swapped"}),
-    caption="The gap between the lines is the damage that was only stale statistics. Each stage's first block is "
+    caption="The gap between the lines is the damage that was only stale statistics. Fresh ones come from a small sample, so they can cost "
+    "a little when nothing is cut. Each stage's first block is "
     "spared. One seed; each point is the mean of 30 random lesions.",
 )
 
 # %% [markdown]
 # Intact, the ResNet-56 gets <data value="paths/reference-intact">14%</data> of these images wrong. With ten of its 27 blocks gone, it gets <data value="paths/ten-stored">51%</data>, and with fresh statistics <data value="paths/ten-fresh">28%</data>. So more than
-# half of that damage was not lost knowledge. The plain network of 20 layers is another matter. One deletion leaves it near guessing,
+# half of that damage was not lost knowledge. The plain network of 20 layers, which is not drawn, is another matter. One deletion leaves it near guessing,
 # fresh statistics or not. **Whenever you cut a network that has batch norms, report both.**
 # <!-- leans on: degradation/reference-has-one-seed, paths/most-damage-is-stale, paths/fresh-statistics-leave-plain-guessing -->
 #
@@ -383,7 +391,7 @@ Explorer(
         "Operation", ("delete one", "delete half", "delete all", "reverse"), "reverse"
     ),
     caption="Computed from the shipped weights on 128 test images, with stored statistics. Which stage "
-    "can be spared most easily?",
+    "does a network miss least? A wrecked one can do worse than guessing.",
 )
 
 # %% [markdown]
@@ -500,13 +508,13 @@ figure(
     cost,
     quality,
     caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of 15 training steps, timed when "
-    "the cell above ran. Right: four seeds, each with the same 640 steps; 2,048 test images.",
+    "the cell above ran; the whole runs of the second panel; and the share of branches that are computed. Right: four seeds, each with the same 640 steps; 2,048 test images.",
 )
 
 # %% [markdown]
 # At $p_L = 0.5$ a quarter of the branches are skipped, and Huang et al. report a like saving in time.
-# Your own timing should be near that, if the machine is otherwise idle. Our recorded runs saved less,
-# since their times include testing the whole network after every epoch.
+# Expect your own saving to be somewhat smaller, since the stem, the head and the optimiser still run. Our recorded runs' times are noisier, and
+# include testing the whole network after every epoch.
 # <!-- leans on: paths/runs-save-under-a-quarter -->
 #
 # Stochastic depth is also a *regulariser*: it makes the training set harder to memorise. In the paper's 500 epochs, it
@@ -571,7 +579,7 @@ Explorer(
 # the borrowed probe has little left to gain after the first ten blocks.
 # <!-- leans on: paths/first-stage-adds-little, paths/last-blocks-add-little -->
 #
-# And the fit with the theory is loose. At a stage's first block the borrowed probe is wrong more often
+# And the fit with the theory is loose. At the first block of a ResNet-110's stage, the borrowed probe is wrong more often
 # than not, which is a very rough first estimate. Besides, any running sum approaches its own total,
 # trained or not. What the probes establish is less than the theory says: the code *drifts* in a ResNet,
 # and is *rewritten* by every plain block.

@@ -65,14 +65,14 @@ KINDS = {
     "tailored": theme.PLAIN,
     "residual": theme.RESIDUAL,
 }
-gap = Chart("Painting, with 48 layers", x="Unexplained variance (%)", y="")
+gap = Chart("Painting a photograph", x="Unexplained variance (%)", y="")
 for kind, colour in KINDS.items():
     gap.row(kind, 100 * painters[kind].final("test_error").clip(max=1), colour)
 gap.layout["xaxis"]["rangemode"] = "tozero"
 figure(
     gap,
     caption="The networks learn a photograph's colour from a pixel's position, as in chapter 7. The score is the squared "
-    "error on held-out pixels, as a share of one flat colour's. “Tailored” is a plain network too. Width 32; eight seeds; 2,000 steps of Adam, each at its own rate.",
+    "error on held-out pixels, as a share of one flat colour's. All but the top row have 48 layers, and “tailored” is a plain network too. Width 32; eight seeds; 2,000 steps of Adam, each at its own rate.",
 )
 
 # %% [markdown]
@@ -83,7 +83,7 @@ figure(
 # ## Plain networks that do train
 #
 # Here is what goes wrong in the plain network, even when every layer keeps the size of its signal. A ReLU's output is never
-# negative, so it turns any two inputs a little towards each other. Two inputs at right angles leave one wide, random layer with a
+# negative, so two outputs cannot point in opposite directions, and on average they are turned a little towards each other. Two inputs at right angles leave one wide, random layer with a
 # cosine of $1/\pi$ between them, and each further layer turns them closer still. In the end the network says nearly the same thing
 # of every input, and there is little to learn from.
 #
@@ -110,13 +110,15 @@ with_relu = cosines(0)
 def draw_cosines(slope):
     chart = Chart("Two inputs, untrained", x="Layer", y="Cosine", y_range=(-0.1, 1.05))
     chart.line(range(48), with_relu, "ReLU", theme.PLAIN)
-    return chart.line(range(48), cosines(slope), "leaky", theme.PLAIN, dash="dash")
+    chart.line(range(48), cosines(slope), "leaky", theme.PLAIN, dash="dash")
+    return chart.line((0, 47), (0.9, 0.9), "the target", dash="dot", width=1.5)
 
 
 Explorer(
     draw_cosines,
-    slope=Slider("Slope", (0.2, 0.4, 0.6, 0.8, 1), 0.6),
-    caption="At a cosine of 1, the network cannot tell its inputs apart. Tailoring picks the slope whose last cosine is near 0.9.",
+    slope=Slider("Slope", (0.2, 0.4, 0.6, 0.8, 1), 0.4),
+    caption="At a cosine of 1, the network cannot tell its inputs apart, so what counts is the gap below 1. Tailoring "
+    "picks the slope whose last cosine is near 0.9. With 48 layers, that is about 0.4.",
 )
 
 # %% [markdown]
@@ -125,6 +127,8 @@ Explorer(
 # in training? Or can a residual layer *do* something that a plain one cannot?
 #
 # ## A plain layer cannot be a residual one
+#
+# A short proof shows that the second answer is at least possible. It will not tell us whether the difference matters.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 W = np.array([[0.8, 0.3], [-0.3, 0.8]])
@@ -145,7 +149,13 @@ def draw_layer(bias):
         grid, pair = (
             shortcut * x + np.maximum(x @ W.T + bias, 0) for x in (GRID, PAIR)
         )
-        chart = Chart(f"{name} layer", x="First output", y="Second output")
+        chart = Chart(
+            f"{name} layer",
+            x="First output",
+            y="Second output",
+            x_range=(-1.5, 3.6),
+            y_range=(-1.5, 3.6),
+        )
         chart.line(*grid.T, colour=colour, width=1)
         for point, marker in zip(pair, ("circle", "x"), strict=True):
             chart.points(*point[:, None], marker=marker)
@@ -162,7 +172,7 @@ def draw_layer(bias):
 Explorer(
     draw_layer,
     bias=Slider("Bias", (-0.5, 0, 0.5, 1.2), 0),
-    caption="Where a square grid of inputs goes under ReLU(Wx + b), and under x + ReLU(Wx + b). The plain "
+    caption="Where a square grid of inputs goes under ReLU(Wx + b), and under x + ReLU(Wx + b). At a bias of 0, the plain "
     "layer flattens part of the square against the axes, and the two marked inputs become one. Then raise the bias.",
 )
 
@@ -259,9 +269,9 @@ figure(
 # ways, and any difference between them is due to training alone. On ImageNet, Ding et al. find a large one: RepVGG-B0 has a
 # top-1 accuracy of 75.14% when trained with the branches, and 72.39% without (120 epochs).
 #
-# Our test errors differ by less than five seeds can detect: <data value="depth/repvgg-test">53.6%</data> against <data value="depth/unbranched-test">54.3%</data>. Thirteen layers with batch norm
-# are not hard to train, so there is little for the branches to mend.
-# <!-- leans on: mergeable-branches-help=inconclusive -->
+# In our short runs, the branches lower the training error by about two points. The test errors differ by less than five seeds can
+# detect: <data value="depth/repvgg-test">53.6%</data> against <data value="depth/unbranched-test">54.3%</data>. Neither network is near to fitting its data, so this shows a slightly quicker start, and no more.
+# <!-- leans on: mergeable-branches-help=inconclusive, depth/branches-fit-two-points-better -->
 #
 # ## Shortcuts that change only the function
 #
@@ -274,8 +284,8 @@ figure(
 # which is a ReLU at $a = 0$ and the identity at $a = 1$. Train on, with a penalty
 # $\omega \sum_i |1 - a_i|^{1/2}$, whose weight $\omega$ sets how hard the slopes are pulled towards 1. When an $a$ comes within 0.01 of 1, set it to 1 and freeze it. The
 # penalty is steepest near 1, so it finishes off a slope that is nearly there, rather than nudging them all
-# alike. A channel whose slope is frozen still has its weights, but no longer bends anything. It is a shortcut round the
-# ReLU, one channel wide.
+# alike. A channel whose slope is frozen still has its weights, but no longer bends anything. It acts like a shortcut round the
+# ReLU, one channel wide, though no wire has been added.
 #
 # Do this in two ways, from the same trained network. With one $a$ **for each layer**, whole layers
 # turn linear, and what is left is a shallower plain network. With one **for each channel**, some paths
@@ -322,7 +332,7 @@ print(
 # give a *weighted depth*, in which each unit counts as $|1 - a|$.
 #
 # > **Predict, then run.** The next cell trains a small plain network with seven ReLUs. It then linearises it both ways, and
-# > switches the penalty off at an NAPL of 2. Will the two be equally nonlinear?
+# > switches the penalty off at an NAPL of 2. Will their weighted depths be 2 as well?
 
 # %%
 both_ways = experiments.get("linearisation").configs("live")
@@ -333,7 +343,8 @@ for run in training.sweep(weighed):
     print(f"by {by}: NAPL {napl:.1f}, weighted depth {depth['depth']:.1f}")
 
 # %% [markdown]
-# They are not. The penalty pulls on every channel at once, so those that survive are nearly linear too. A fair comparison must watch
+# They are far smaller. The penalty pulls on every slope at once, so the units that survive are nearly linear too, and not always equally so
+# in the two networks. A fair comparison must watch
 # both numbers, and the next two figures match only the NAPL. Here are the two kinds of network, made from a plain one of 14 layers and 13 ReLUs.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -374,14 +385,18 @@ Explorer(
 # about 12, and finds the same on CIFAR at lower depths. Here is our miniature.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-chart = Chart(
-    "Our networks", x="NAPL", y="Test error (%)", x_ticks=TARGETS, y_range=(0, 100)
+axes = {"x": "NAPL", "y": "Test error (%)", "x_ticks": TARGETS}
+whole, close = (
+    Chart("Our networks", y_range=(0, 100), **axes),
+    Chart("Close up", **axes),
 )
 for (by, colour), marker in zip(GRAINS.items(), ("square", "circle"), strict=True):
     errors = [100 * usual.where(by=by, target=t).final("test_error") for t in TARGETS]
-    chart.seeds(TARGETS, np.transpose(errors), f"by {by}", colour, marker=marker)
+    for chart in (whole, close):
+        chart.seeds(TARGETS, np.transpose(errors), f"by {by}", colour, marker=marker)
 figure(
-    chart.level(90, "guessing"),
+    whole.level(90, "guessing"),
+    close,
     caption="Before you compare the two lines, look at their slope. Four seeds; width 8; ten epochs of plain training "
     "and four of linearisation, on 8,192 CIFAR-10 images at 12×12.",
 )
@@ -389,8 +404,8 @@ figure(
 # %% [markdown]
 # Both lines are nearly flat. A network with one nonlinear layer gets <data value="depth/layer-1-test">53.0%</data> of the images wrong, and one with eight <data value="depth/layer-8-test">50.7%</data>. **Where depth hardly
 # matters, there is little room for the *kind* of depth to matter.** So these runs are no test of the paper's effect, and the ledger calls its claims
-# *not testable*. The layer-wise networks are in fact about a point better, which is the opposite of the paper's result. But as you have just seen, at equal NAPL our
-# channel-wise ones are nearer to linear. That may be why.
+# *not testable*. The layer-wise networks are in fact about a point better, which is the opposite of the paper's result. But we did not record these networks' weighted depths. If the penalty left the channel-wise ones nearer to linear, that would explain
+# the gap. If it left them all nearly linear, that would explain the flat lines.
 # <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met, depth/layers-ahead-at-every-target -->
 #
 # A full trial would need three more things. The paper is reported to have the first two.

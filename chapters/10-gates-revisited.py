@@ -65,7 +65,7 @@ def errors(runs):
 
 def painting(arm):
     run = painters[arm][0]
-    title = f"{arm.capitalize()} layers: {run.score('test_error'):.0%} unexplained"
+    title = f"{arm.capitalize()} layers: {run.score('test_error'):.0%} (one seed)"
     return Chart.photograph(title, as_picture(run.model()(positions())))
 
 
@@ -85,8 +85,8 @@ Explorer(
         by_depth,
     ],
     depth=Slider("Depth", DEPTHS, 30),
-    caption="Watch the eyes and the stripes as you change the depth. The pictures are the first of eight "
-    "seeds. 21,000 parameters; 2,000 steps of Adam on four fifths of the pixels, each network at the rate "
+    caption="Watch the eyes and the nose as you change the depth. Each picture is the first of eight seeds, and its title "
+    "gives the variance that it leaves unexplained. The chart and the text use all eight. “Residual” has sums in place of gates. 21,000 parameters; 2,000 steps of Adam on four fifths of the pixels, each network at the rate "
     "that suited it on validation pixels. One flat colour would leave 100% unexplained.",
 )
 
@@ -97,7 +97,7 @@ Explorer(
 # <!-- leans on: depth-pays-at-fixed-size=holds -->
 #
 # Twelve plain layers do nearly as well, so up to there the gain is mostly from depth, not gates. At thirty the
-# plain network has degraded, to <data value="gates/plain-30">19.3%</data>, while the highway network holds at <data value="gates/highway-30">13.5%</data>. Both are then very narrow.
+# plain network has degraded, to <data value="gates/plain-30">19.3%</data>, and the highway network only to <data value="gates/highway-30">13.5%</data>. Both are then very narrow.
 # <!-- leans on: gates-rescue-30-layers=holds, gates/plain-is-close-at-12 -->
 #
 # ## Why painting needs depth
@@ -189,7 +189,8 @@ figure(*pictures, caption="Your painters, after 500 steps. One seed.")
 # ## Which parts of a gate matter?
 #
 # A highway layer changes several things at once. It adds a shortcut, it makes the branch small, it lets that
-# smallness depend on the input, and it lets it be learned. Each network below lacks some of these, and all are
+# smallness depend on the input, and it lets it be learned. We take these away in turn, at twelve layers, where the plain network still trains. So the
+# question is what makes a shortcut *cost* nothing, or gain a little, and not what rescues a deep network. All are
 # cases of
 #
 # $$y = T \odot H(x) + C \odot x.$$
@@ -214,7 +215,7 @@ KINDS = {
     "residual": theme.RESIDUAL,
     "plain": theme.PLAIN,
 }
-parts = Chart("Twelve layers", x=UNEXPLAINED, y="")
+parts = Chart("Twelve layers, and two", x=UNEXPLAINED, y="")
 for kind, colour in KINDS.items():
     parts.row(kind, errors(painters[f"{kind}, 12"]), colour)
 parts.row("two plain layers", errors(painters["plain, 2"]))
@@ -222,22 +223,23 @@ parts.layout["xaxis"]["rangemode"] = "tozero"
 Explorer(
     lambda kind: [parts, painting(f"{kind}, 12")],
     kind=Choice("Painter", ("frozen gates", "highway", "residual", "plain")),
-    caption="Further left is better, and a dot is a seed. All have 21,000 parameters, so those without gate "
-    "weights are wider: 43 units against 30. Gates start at a bias of −3.5. Each has its own learning rate.",
+    caption="Further left is better, and a dot is a seed; the picture is the first seed's. All have 21,000 parameters, frozen ones included. So "
+    "at twelve layers, those without gate weights are wider: 43 units against 30. Gates start at a bias of −3.5. Each has its own learning rate.",
 )
 
 # %% [markdown]
 # **A gate that starts shut must be able to open.** Frozen gates leave <data value="gates/frozen-gates-12">29.0%</data>, and constant ones <data value="gates/constant-gates-12">22.5%</data>, which is about what two
-# layers do. Both start with a small branch, as the highway network does. The difference is that theirs must stay small.
-# <!-- leans on: learning-the-gate-helps=holds, gates-beat-constants=holds, gates/constants-are-like-two-layers -->
+# layers do. (The frozen gates' mean is raised by two bad seeds.) Both start with a small branch, as the highway network does. The difference is that their gates
+# must stay small, and in 2,000 steps the branches' weights do not grow enough to make up for it.
+# <!-- leans on: learning-the-gate-helps=holds, gates-beat-constants=holds, gates/constants-are-like-two-layers, gates/two-frozen-seeds-are-bad -->
 #
 # **A sum is not far behind.** The residual network leaves <data value="gates/residual-12">13.3%</data>, against the highway's <data value="gates/highway-12">10.7%</data>. So here the gate
 # beats the sum, by a little. A gate can do two things that a sum cannot. It can
 # switch a branch on in one part of the picture only, and it can erase part of the stream.
 # <!-- leans on: gates-beat-scaled-addition=holds -->
 #
-# **A gate on the branch alone does less well.** With no carry gate, <data value="gates/gated-residual-12">15.3%</data> is left. That network can only add what a
-# ReLU gives it, which is never negative. So switching alone is not enough. Erasing may be all of the coupled gate's advantage, though these runs do not prove it.
+# **A gate on the branch alone does less well.** With no carry gate, <data value="gates/gated-residual-12">15.3%</data> is left. That network cannot erase. But it also
+# cannot subtract, since it adds what a ReLU gives it, which is never negative. These runs do not say which lack matters.
 # <!-- leans on: gating-the-shortcut-helps=holds -->
 #
 # And note the plain network, at <data value="gates/plain-12">11.7%</data>. With Adam and a tuned rate, twelve layers are too few to need a shortcut at all.
@@ -260,11 +262,11 @@ wider.row("learned gates", errors(openings["learned"]), theme.HIGHWAY)
 wider.layout["xaxis"]["rangemode"] = "tozero"
 figure(
     wider,
-    caption="Read downwards, and watch the gap to the learned gates close. A dot is a seed.",
+    caption="Read downwards, and watch the gap to the learned gates narrow, though not steadily. A dot is a seed.",
 )
 
 # %% [markdown]
-# Most of the gap goes. We chose an opening on validation pixels, with one seed. It leaves <data value="gates/chosen-constant">14.5%</data>, which is still clearly behind the learned
+# Most of the gap goes. We chose an opening on validation pixels, with one seed: <data value="gates/chosen-opening">73%</data>, from a bias of 1. It leaves <data value="gates/chosen-constant">14.5%</data>, which is still clearly behind the learned
 # gates. With hindsight the widest does better, at <data value="gates/widest-constant">11.9%</data>, and it is all but the plain network. So at this depth, learning a gate is worth
 # only about a point more than the best constant.
 # **A control needs as much tuning as the design that it is meant to test.**
@@ -303,21 +305,21 @@ for depth in (8, 48):
     )
 figure(
     *charts,
-    caption="Is the dashed line in the valley? Six seeds; width 20; 1,000 steps, each point at its own "
-    "learning rate. A run that does worse than one flat colour is drawn at 100%.",
+    caption="Is the upright line in the valley? The vertical axis is logarithmic, and the text quotes ordinary means. Six seeds; width 20; 1,000 steps, each point at its own "
+    "learning rate. A run that does worse than one flat colour counts as 100%.",
 )
 
 # %% [markdown]
-# There is a valley, with a wall on each side. Too high a bias is fatal in a deep network: from 0, the 48 layers leave
-# <data value="gates/bias-48-at-0">58.8%</data> unexplained, against <data value="gates/bias-48-at-6">17.9%</data> by the rule. With 8 layers that same bias does little harm. This is the
-# wall that moves with depth.
+# At 48 layers there is a valley, with a wall on each side. Too high a bias is fatal in a deep network: from 0, the 48 layers leave
+# <data value="gates/bias-48-at-0">58.8%</data> unexplained, against <data value="gates/bias-48-at-6">17.9%</data> by the rule. With 8 layers that same bias does little harm, and the wall on the
+# right is out of sight. So this wall moves with depth.
 # <!-- leans on: open-gates-cost-at-depth=holds, gates/zero-is-harmless-at-8 -->
 #
 # Too low a bias costs as well, as your own painter showed. At 8 layers, −9 leaves <data value="gates/bias-8-at-9">29.1%</data> against the rule's <data value="gates/bias-8-at-4">22.1%</data>.
 # An easy task hides this wall, because it does not miss the branches.
 # <!-- leans on: shut-gates-cost=holds -->
 #
-# Between the walls the floor is wide. The rule lands on it, and the lowest mean is at a bias two higher. Even $b = -2$ at both depths does
+# Between the walls the floor is wide. The rule lands on it, and the lowest mean is at a bias two higher: −2 at 8 layers and −4 at 48. That shift is about the $\ln 6$ that the rule predicts. But even $b = -2$ at both depths does
 # as well as the rule, as far as six seeds can tell. In chapter 2 that bias ruined 50 layers, but there we had SGD at one rate, and here
 # Adam at a tuned one. So the rule is a safe guess, not a sharp one: anything from $-2 - \ln L$ to $-\ln L$ will do. This chapter's other
 # painters start in the middle.
@@ -338,7 +340,13 @@ cost = Chart("Twelve highway layers", x="Multiply-adds skipped (%)", y=UNEXPLAIN
 scores = [100 * np.array(run["error"]) for run in shutting]
 cost.seeds(skipped, scores, "thresholded", theme.HIGHWAY, marker="circle")
 figure(
-    cost.level(errors(painters["plain, 2"]).mean(), "two plain layers"),
+    cost.line(
+        skipped[[0, -1]],
+        [errors(painters["plain, 2"]).mean()] * 2,
+        "two plain layers",
+        dash="dot",
+        width=1.5,
+    ),
     caption="The markers are thresholds of 0, 0.003, 0.01, 0.03, 0.1 and 0.2, with no further training. Eight seeds.",
 )
 
@@ -360,7 +368,7 @@ figure(
 # to the main one. Each is a shortcut *to the loss*.
 #
 # **FitNets** (Romero et al., 2015) first train a shallow, wide *teacher*. The deep network is its *student*. The first half of the student
-# then learns to predict the teacher's hidden layer: the *hints*. Last, the whole student learns from the
+# then learns to predict the outputs of the teacher's hidden layer, called *hints*, through a spare linear layer that matches the widths. Last, the whole student learns from the
 # labels and by *distillation*, which means matching the teacher's probabilities. Both are first softened
 # by a temperature $\tau$:
 #
@@ -374,10 +382,13 @@ figure(
 COLOURS = {"one layer": theme.NEUTRAL, "highway": theme.HIGHWAY}
 methods = experiments.arms("fitnets").items()
 figure(
-    *error_rows({m: (runs, COLOURS.get(m, theme.PLAIN)) for m, runs in methods}),
+    *error_rows(
+        {m: (runs, COLOURS.get(m, theme.PLAIN)) for m, runs in methods},
+        x_ticks=range(10, 60, 5),
+    ),
     caption="Nineteen fully connected layers and about 29,000 parameters, beside the first layer alone. Ten "
-    "seeds; six epochs on 20,000 Fashion-MNIST images. The teacher and the hints are not counted against the "
-    "FitNet. Each method's rate was tuned, and so was that of the hints.",
+    "seeds; six epochs on 20,000 Fashion-MNIST images. The teacher's weights, and the training before the "
+    "last stage, are not counted. Each method's rate was tuned, and so was that of the hints.",
 )
 
 # %% [markdown]

@@ -106,12 +106,12 @@ Explorer(
     draw_time,
     bias=Slider("Forget bias", (-2, 0, 1, 2, 3, 5), 0),
     caption="PyTorch's own cells of 64 units, untrained, reading 100 characters of Moby-Dick; three seeds. "
-    "The plain RNN has no gate, so its line stays where it is.",
+    "Each gradient is relative to the one at the last input. The plain RNN has no gate, so its line stays where it is.",
 )
 
 # %% [markdown]
-# At the default bias of about zero, the famous cure does rather little: the gated cells forget nearly
-# as fast as the plain one. Raise the bias to 3, and a hundred steps are within reach. It is the
+# At the default bias of about zero, the famous cure does rather little: the gated cells' gradient lasts only about
+# a third longer than the plain one's. Raise the bias to 3, and a hundred steps are within reach. It is the
 # highway's lesson again, with the sign turned round, since a forget gate is a *carry* gate. The gate
 # does not preserve the gradient. A gate *that starts by carrying* does.
 #
@@ -128,9 +128,8 @@ Explorer(
 # Here $f$, $i$ and $z$ are sigmoid gates, and a tilde marks new content, from a tanh layer. In the
 # book's terms, the LSTM is a highway layer with independent gates, and the GRU one with coupled gates.
 # Each has a direct route whose gain is the product of its carry gates, about $\sigma(b_f)^k$ at the
-# start, for a forget bias $b_f$. That is the dotted line above. The cells usually do better than the
-# line, the LSTM often by orders of magnitude, because the gradient also comes back through the new
-# content and the gates.
+# start, for a forget bias $b_f$. That is the dotted line above. Where that line falls steeply, both cells do far better than it, because the gradient also comes back
+# through the new content and the gates. Where it is nearly level, those other routes matter less, and can even make the LSTM's gradient grow.
 #
 # ## A test of memory
 #
@@ -166,7 +165,7 @@ def draw_copies(delay):
 Explorer(
     draw_copies,
     delay=Choice("Delay", (5, 50), 50),
-    caption="A dot is a seed. 48 units; 1,000 updates by AdamW, each cell at the rate that suited it on validation messages.",
+    caption="A dot is a seed, except in the last row. 48 units; 1,000 updates by AdamW, each cell at the rate that suited it on validation messages.",
 )
 
 # %% [markdown]
@@ -225,7 +224,7 @@ for tied, depth in ((True, 10), (False, 10)):
 # [chapter 3](03-residual-algebra.ipynb).
 #
 # In the paper, the perplexity falls all the way from a recurrence depth of 1 to one of 10, at a fixed 32 million parameters. That takes long
-# training, and our own runs were too short to test it. Here is how we know.
+# training, and our own runs were too short to test it. We know, because they lose to a method with no network at all.
 #
 # We model *Moby-Dick* one character at a time, and measure the loss in *bits a character*. Guessing among its <data value="sequences/characters">83</data> characters costs
 # <data value="sequences/guessing-bits">6.4</data> bits. But the baseline to beat is a table that merely counts what followed each run of characters. One that counts runs of $n$ is an
@@ -288,7 +287,7 @@ figure(
         )
         for title, stream in (("Post-LN", "post-ln"), ("Pre-LN", "pre-ln"))
     ),
-    caption="An attention block in the two orders. Follow each shortcut from x to y, and see what it must cross.",
+    caption="An attention block in the two orders. Follow each shortcut from x to the plus sign, and then on down to y. What must it cross?",
 )
 
 # %% [markdown]
@@ -306,7 +305,8 @@ figure(
 # scale*.
 #
 # Now consider the first steps. The easiest thing to learn is which letters are common, and that answer is the same at every position. So expect the branches
-# to start writing one large vector, whatever the input. In post-LN, that vector crowds the input out. If it does so completely, no gradient says how the input
+# to start writing one large vector, whatever the input. That is a large $r$. Under pre-LN the input is then outweighed, but only
+# once. Under post-LN it is divided again in every block, and soon crowded out. If it does so completely, no gradient says how the input
 # could have helped, and the network is stuck.
 #
 # > **Predict, then run.** The next cell trains three 12-layer transformers. At each step, it measures the share of the last stream that *differs* from one position to
@@ -383,7 +383,7 @@ def draw_stalls(rate):
 Explorer(
     draw_stalls,
     rate=Slider("Learning rate", attempts.values("lr"), 0.003),
-    caption="A dot is a seed. Those near 4.5 bits, which lie on top of one another, have stalled. "
+    caption="A dot is a seed. Any near 4.5 bits, which lie on top of one another, have stalled. "
     "Twelve layers; the warm-up lasts 200 steps.",
 )
 
@@ -393,7 +393,7 @@ Explorer(
 # rate that post-LN can bear, and pre-LN raises it further.**
 # <!-- leans on: warm-up-prevents-stalls=holds, pre-ln-stalls-less=holds, sequences/stalls-rise-with-the-rate -->
 #
-# Xiong et al. come at the same fault from the gradient's side. In post-LN, the last layers' gradients are large at any depth. In pre-LN, they shrink as $1/\sqrt{L}$, which under SGD acts as
+# Xiong et al. come at the same fault from the gradient's side. In post-LN, the last layers' gradients are large at any depth. In pre-LN, the final norm divides by a stream that has grown with the $L$ blocks. So they shrink as $1/\sqrt{L}$, which under SGD acts as
 # a lower rate. Adam rescales its gradients, so this explains less of our runs.
 #
 # With no shortcut at all, things are worse still. Attention *averages* over positions, and repeated averaging makes every position alike even before training
@@ -411,7 +411,8 @@ Explorer(
 #
 # Here $M_\text{pre}$ and $M_\text{post}$ are rows of $n$ numbers. With $M_\text{res} = I$, an $M_\text{post}$ of ones, and an $M_\text{pre}$ that picks one stream, this
 # starts as an ordinary residual network. But a learned shortcut is a projection, and the direct route
-# is now the *product* of all the $M_\text{res}$. Call its largest absolute row sum the *composite
+# is now the *product* of all the $M_\text{res}$. Take two streams, and let each block add a tenth of one to the other. If both hold 1, they
+# then hold 1.1, the sum of a row, and after 50 blocks over 100. So call the product's largest absolute row sum the *composite
 # gain*: the most by which it can multiply a signal. In a network of 27 billion parameters, Xie et al.
 # (2025) saw a like measure, taken over rows and columns, peak at about 3,000.
 #
@@ -420,8 +421,8 @@ Explorer(
 # matrices is another (exercise 4), so the gain is 1 at any depth. To get near one, exponentiate any
 # matrix, and divide by the column sums and the row sums in turn. This is Sinkhorn's iteration. Twenty
 # rounds are only approximate. The last division is by rows, so the gain on the way forward is exactly
-# one. The error is left in the column sums, which scale the gradient, and there Xie et al. measure a composite
-# gain of up to 1.6.
+# one. The error is left in the column sums, which scale the gradient, and the product's column sums reach 1.6
+# in Xie et al.'s network.
 
 
 # %%
@@ -440,7 +441,7 @@ assert_close(doubly_stochastic(logits).sum(0), torch.ones(4))
 print("Its rows and columns sum to 1, and it agrees with skipnb's.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-MIXERS = {"free": "solid", "doubly stochastic": "dash"}
+MIXERS = {"unconstrained": "solid", "doubly stochastic": "dash"}
 
 
 def draw_gain(noise):
@@ -464,7 +465,7 @@ def draw_gain(noise):
 Explorer(
     draw_gain,
     noise=Slider("Size of each departure", (0.01, 0.03, 0.1, 0.3), 0.1),
-    caption="Watch the axis. Four streams; five draws. These matrices are random, not trained. For the dashed line, the "
+    caption="A straight line is exponential growth. At 0.3 the vertical axis grows too. Four streams; five draws. These matrices are random, not trained. For the dashed line, the "
     "noise goes in before Sinkhorn's iteration, so its gain is 1 by construction.",
 )
 

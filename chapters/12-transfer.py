@@ -72,8 +72,8 @@ Explorer(
     draw_transfer,
     depth=Choice("Layers", (20, 56), 56),
     labels=Slider("Labelled clothes", (256, 1024, 4096), 1024),
-    caption="Above the dotted line, a backbone is worse than none. Trained for 24 epochs on all of "
-    "CIFAR-10 at 16×16, and tested on 1,024 Fashion-MNIST images. One seed.",
+    caption="Above the dotted line, a backbone is worse than none. The backbones had 24 epochs on all of "
+    "CIFAR-10 at 16×16. The classifier learns from as many Fashion-MNIST images as the slider says, and is tested on others. One seed.",
 )
 
 # %% [markdown]
@@ -82,8 +82,8 @@ Explorer(
 # has specialised in frogs and lorries.
 # <!-- leans on: degradation/reference-has-one-seed, transfer/resnets-beat-pixels, transfer/last-stage-is-worst -->
 #
-# The plain network loses far more on the way. At its last stage the error is <data value="transfer/plain-56-stage-3">55.1%</data>, which is much worse than using no network at all.
-# One reason may be that this network trained badly. Another, which we have not tested, is that a plain layer passes on only what its own task
+# A plain network's first stage can be as good, but it loses far more on the way. At 56 layers and the last stage, the error is <data value="transfer/plain-56-stage-3">55.1%</data>, which is much worse than using no network at all.
+# One reason may be that this network trained badly: on CIFAR-10 it gets <data value="transfer/plain-56-cifar">31.6%</data> wrong, and the ResNet <data value="transfer/resnet-56-cifar">15.5%</data>. Another, which we have not tested, is that a plain layer passes on only what its own task
 # needs, where a shortcut passes on the rest too.
 #
 # ## Two ways to reuse a network
@@ -152,7 +152,7 @@ except SkipnbError as error:
 # What pretraining is worth is its lead over the *better* of the two.
 #
 # One control is not enough. In an earlier study of ours, backbones trained for only six epochs beat a random one
-# handsomely. But every one of them lost to the pixels, so that lead showed nothing.
+# handsomely. But every one of them lost to the pixels, so that lead showed nothing.  (By this rule the opening figure is incomplete: it lacks the random network.)
 # <!-- leans on: transfer/short-backbones-lose-to-pixels -->
 #
 # ## From labels to boxes
@@ -252,9 +252,9 @@ def as_colours(level):
 
 
 figure(
-    enlarged("Without laterals", as_colours(finest[False])),
-    enlarged("With them", as_colours(finest[True])),
     enlarged("The input", cat),
+    enlarged("With laterals", as_colours(finest[True])),
+    enlarged("Without them", as_colours(finest[False])),
     caption="The finest level of your pyramid, over chapter 1's trained ResNet-20. Its three channels are drawn as "
     "colours. The laterals are untrained, so look at the detail, and not at the hues.",
 )
@@ -269,7 +269,7 @@ figure(
 # ### Faster R-CNN itself
 #
 # We gave torchvision's Faster R-CNN the ImageNet ResNet-18 of your probe, with a pyramid on it. Then we fine-tuned the whole
-# on the top of [chapter 6](06-unet.ipynb)'s picture of nuclei, once with laterals and once without. It is tested on the strip at the bottom, of which our figure shows one piece.
+# on the top of [chapter 6](06-unet.ipynb)'s picture of nuclei, once with laterals and once without. Both have the same anchors, on maps of the same four sizes. It is tested on the strip at the bottom, of which our figure shows one piece.
 #
 # Many proposals report the same nucleus. So a last step, *non-maximum suppression*, goes through the boxes from the best score
 # down, and drops each that overlaps one already kept (exercise 2).
@@ -297,8 +297,9 @@ print(f"The best, x₁ y₁ x₂ y₂ = {boxes[0].int().tolist()}, scores {score
 # A box is *right* if its intersection over union (the IoU of chapter 6) with a true box reaches some
 # bar, and no better-scored box has claimed that one already. Go down the list in order of score. At
 # each point, *precision* is the share of the boxes so far that are right, and *recall* is the share of
-# the true objects found. *Average precision* (AP) is the area under that curve, after each precision is
-# raised to the best that is reached at any higher recall. By convention, the area is a mean over 101 evenly spaced recalls.
+# the true objects found. Say that there are two objects, and the boxes are right, wrong and right. The precision is then 1 when half of the objects are
+# found, and 2/3 when all are. *Average precision* (AP) is the mean over all recalls, here $(1 + 2/3)/2$. At each recall it takes the best precision that is
+# reached there or later. By convention, it uses 101 evenly spaced recalls.
 
 
 # %%
@@ -334,16 +335,20 @@ def draw_boxes(laterals, bar, least):
     precision, recall, right = precision_and_recall(boxes, truth, bar)
     right, shown = torch.tensor(right), scores >= least
     view = Chart.photograph("Nuclei that it has not seen", scene)
-    view.line(*outlines(truth), "true", theme.MISSED, width=1)
-    view.line(*outlines(boxes[shown & right]), "right", "silver", width=2)
-    view.line(*outlines(boxes[shown & ~right]), "wrong", theme.WRONG, dash="dot")
+    view.line(*outlines(truth), "label", theme.MISSED, width=1)
+    view.line(*outlines(boxes[shown & right]), "hit", "silver", width=2)
+    view.line(*outlines(boxes[shown & ~right]), "miss", theme.WRONG, dash="dot")
     axes = {"x_range": (0, 102), "y_range": (0, 104)}
     curve = Chart("Down the list of boxes", x="Recall (%)", y="Precision (%)", **axes)
     x, y = 100 * recall, 100 * precision
     last = slice(max(0, int(shown.sum()) - 1), int(shown.sum()))
     curve.line(x, y).points(x, y, "after each box")
     curve.points(x[last], y[last], "the boxes shown", theme.RESIDUAL, marker="square")
-    return [f"AP at an IoU of {bar}: {ap(boxes, bar):.1%}.", view, curve]
+    return [
+        f"On this piece of the strip, AP at an IoU of {bar} is {ap(boxes, bar):.1%}.",
+        view,
+        curve,
+    ]
 
 
 Explorer(
@@ -351,13 +356,15 @@ Explorer(
     laterals=Choice("Pyramid", {"with laterals": True, "without": False}),
     bar=Slider("IoU needed", (0.5, 0.75, 0.9), 0.5),
     least=Slider("Lowest score shown", (0.3, 0.9), 0.3),
-    caption="Take the laterals away, and the boxes miss. The lowest score moves you along the curve, and "
-    "leaves AP as it is. The IoU changes the curve: the same boxes turn from right to wrong. One run each.",
+    caption="Yellow boxes are the labels, and the others are the detector's. Take the laterals away, and its boxes pile up on "
+    "two bright clumps, while most nuclei get none. The lowest score moves you along the curve, and "
+    "leaves AP as it is. The IoU changes the curve: the same boxes turn from hits to misses. One run each.",
 )
 
 # %% [markdown]
 # Over the whole test strip, and at an IoU of 0.5, AP is <data value="transfer/nuclei-with-laterals">90%</data> with laterals and <data value="transfer/nuclei-without">7%</data> without. The coarse map
-# gives little hint of where in its 32×32 square a nucleus lies, and in the time allowed that network does not even fit its training pictures.
+# gives little hint of where in its 32×32 square a nucleus lies, and in the time allowed that network does not even fit its training pictures. So part of the gap may be slow
+# training, and not lost position.
 # <!-- leans on: transfer/cut-detector-underfits -->
 #
 # This is an extreme case. Most nuclei are smaller than that square, and the run is only a few hundred steps long.
@@ -389,7 +396,7 @@ Explorer(
 # And notice what was compared. ResNet-101 differs from VGG-16 in its shortcuts, but also in having six
 # times the layers, batch normalisation, bottlenecks, and a better ImageNet score. The table shows that
 # the *whole backbone* is better. To credit the shortcuts, we would need a plain network of equal depth.
-# This chapter's first figure makes that comparison, but only for classification.
+# This chapter's first figure makes that comparison, but only for classification, and it cannot tell better features from better training.
 #
 # ## Paper beside ours
 

@@ -75,7 +75,7 @@ def results(name):
         if name == "surface-steadied":
             chart = Chart(
                 chart.title,
-                x="Unexplained variance (%)",
+                x="Unexplained variance (%), log scale",
                 y="",
                 log="x",
                 x_ticks=(1, 3, 10, 30),
@@ -145,11 +145,11 @@ heard = spectrogram(sound)  # (24 bands, 32 moments)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 wave = Chart("The first 30 ms of a made-up sound", x="Time (ms)", y="Pressure")
-bands = Chart("All of it, as heard", x="Moment", y="Band, from low pitch to high")
+bands = Chart("All of it, as heard", x="Moment", y="Band of pitch")
 figure(
     wave.line(1000 * time[:240], sound[:240], width=1.2),
     bands.heatmap(heard, "Loudness", colours="Cividis"),
-    caption="The bright stripe is the vowel, gliding down. Each band has had its mean over time taken off.",
+    caption="The sloping stripe is the vowel, gliding down. The upright ones are the sound's abrupt start and end. Each band has had its mean over time taken off.",
 )
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -207,9 +207,9 @@ for merge in ("plain", "highway", "residual"):
     )
 
 # %% [markdown]
-# It left the top with a size of 1. With PyTorch's own starting weights, next to nothing gets through eight
-# plain layers. That would be an easy win for the shortcuts, so the recorded networks start with larger
-# weights.
+# The gradient left the top of the stack with a size of 1. With PyTorch's own starting weights, next to nothing gets through eight
+# plain layers. That would be an easy win for the shortcuts, so the recorded networks start with larger input
+# weights: rotations, times three. As the figure shows, the plain network then trains.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure(
@@ -301,8 +301,13 @@ Explorer(
         for arm in (first, "residual")
     ],
     degrees=Slider("Turn (°)", range(0, 360, 30), 120),
-    first=Choice("Beside it", ("trivial", "shallow", "plain", "highway"), "shallow"),
-    caption="Turn the cow, and compare the horns, the ears and the legs. Each picture is drawn from the first "
+    first=Choice(
+        "Beside the residual network",
+        ("trivial", "shallow", "plain", "highway"),
+        "shallow",
+    ),
+    caption="Turn the cow, and compare the heads, where the detail is finest. The body and legs are easy for all but "
+    "the trivial network. Each picture is drawn from the first "
     "seed's weights alone.",
 )
 
@@ -363,7 +368,7 @@ def draw_graph(layers):
         lines = torch.cat([x[pairs], torch.full((len(pairs), 1, 2), math.nan)], 1)
         chart = Chart(merge.capitalize(), x="First feature", y="Second feature")
         chart.line(*lines.flatten(0, 1).T, width=0.3)
-        for own, marker in enumerate(("circle", "x")):
+        for own, marker in enumerate(("circle-open", "x")):
             name = f"group {own + 1}"
             chart.points(*x[group == own].T, name, theme.colour(merge), marker=marker)
         reach = 1.1 * max(smoothed(layers, "residual").abs().max().item(), 0.5)
@@ -375,9 +380,10 @@ def draw_graph(layers):
 
 Explorer(
     draw_graph,
-    layers=Slider("Layers", (0, 1, 2, 4, 8, 16, 32), 16),
+    layers=Slider("Layers", (0, 1, 2, 4, 8, 16, 32), 0),
     caption="Each node is drawn at its two features, with its links in grey. Go from 0 layers to 2, and the "
-    "groups come apart. Go on, and the plain network pulls them to one point. Sums make the features grow, and we divide that growth out.",
+    "groups come apart. Go on, and the plain network pulls them to one point. Sums make the features grow, and we divide that growth out. "
+    "The axes zoom in as the residual cloud shrinks, so read them.",
 )
 
 # %% [markdown]
@@ -394,7 +400,7 @@ figure(
 
 # %% [markdown]
 # This is the clearest rescue of the five. Sixteen plain layers get <data value="beyond/citations-plain">50.6%</data> of the topics wrong, about as many as a network
-# that sees no links. With sums, the error is <data value="beyond/citations-residual">26.2%</data>. Ten seeds cannot tell gates from sums.
+# that sees no links. (We did not measure over-smoothing here, so ordinary degradation may share the blame.) With sums, the error is <data value="beyond/citations-residual">26.2%</data>. Ten seeds cannot tell gates from sums.
 # <!-- leans on: citations-shortcuts-help=holds, beyond/plain-graph-is-like-no-links, citations-gates-beat-sums=inconclusive -->
 #
 # And yet two plain layers are better still, at <data value="beyond/citations-shallow">23.3%</data>. It seems that a paper's neighbours, and theirs, tell
@@ -403,14 +409,14 @@ figure(
 #
 # ## What the five share
 #
-# *Negligible* means surely too small to matter, *reversed* that the opposite holds, and *inconclusive* that the seeds
+# *Holds* means that the gap is surely there, and may be large enough to matter. *Negligible* means surely too small to matter, *reversed* that the opposite holds, and *inconclusive* that the seeds
 # cannot tell ([how we decide](book/method.md)). Each task has its own smallest gap that matters: 3 points for speech, 0.5 for tags,
 # 1.5 for addresses, 2 for the graph, and a factor of 1.2 for the cow.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 claims = {line["id"]: line for line in experiments.judged("15-beyond-images")}
 QUESTIONS = {
-    "Shortcuts beat plain": "shortcuts-help",
+    "Its shortcut beats plain": "shortcuts-help",
     "Deep beats shallow": "depth-pays",
     "Gates beat sums": "gates-beat-sums",
 }
@@ -424,22 +430,22 @@ table(
 )
 
 # %% [markdown]
-# **A shortcut pays when the plain network fails to fit.** That happened with the tags, the addresses and the graph, and each
-# time the *training* error showed it. Where the plain network fitted, on speech and the cow, gates brought no clear gain. Sums did somewhat
-# better there, but we had fixed no claim about that.
-# <!-- leans on: tagging-shortcuts-help=holds, addresses-shortcuts-help=holds, citations-shortcuts-help=holds, speech-shortcuts-help=negligible, beyond/training-error-tells -->
+# **A shortcut pays most when the plain network fails to fit.** The sign is chapter 1's: a higher *training* error than the shallow
+# network's. That happened with the tags, the addresses and the graph. On speech and the cow it did not, and gates brought no clear gain. Sums did better
+# than plain layers even there, by nearly a third on the cow, but we had fixed no claim about that.
+# <!-- leans on: tagging-shortcuts-help=holds, addresses-shortcuts-help=holds, citations-shortcuts-help=holds, speech-shortcuts-help=negligible, beyond/training-error-tells, beyond/sums-cut-a-third -->
 #
-# **Depth paid in two tasks of five.** In every task but the cow, the shallow network nearly fitted its training data. There, depth
-# gained a point on the addresses, nothing on speech or tags, and lost on the graph. The cow is the other case. Two layers did not
-# learn its detail, and depth about halved their error, as in chapter 10's painting.
-# <!-- leans on: surface-steadied-depth-pays=holds, beyond/depth-helps-every-surface, speech-depth-pays=negligible, tagging-depth-pays=negligible, citations-depth-pays=reversed, addresses-depth-pays=holds -->
+# **Depth paid in two tasks of five.** In every task but the cow, the shallow network's test error is more than twice its training error, so what it
+# chiefly lacks is data. There, depth gained a point on the addresses, nothing on speech or tags, and lost on the graph. On the cow, its two errors are
+# equal, so what it lacks is fit. There depth about halved their error, as in chapter 10's painting.
+# <!-- leans on: surface-steadied-depth-pays=holds, beyond/depth-helps-every-surface, beyond/only-the-cow-lacks-fit, speech-depth-pays=negligible, tagging-depth-pays=negligible, citations-depth-pays=reversed, addresses-depth-pays=holds -->
 #
 # **Gates gained little over sums.** In no task were gates more than two points ahead on average, and on the
 # cow the sum was clearly better. A sum has fewer weights and no bias to set.
 # <!-- leans on: beyond/gates-and-sums-are-close, surface-steadied-gates-beat-sums=reversed -->
 #
-# So train the shallow network first, and read its training error. Expect most from depth if that is too high, and then take shortcuts
-# with you.
+# So train the shallow network first, and compare its two errors. Expect most from depth if the training error is nearly as high as the test error, and then take
+# shortcuts with you.
 #
 # To repeat a study, fetch its data and run it: `skipnb data cora`, then `skipnb run citations --scale
 # reference`. Each of these networks is an ordinary function or class, handed to a `Config` just as
@@ -455,7 +461,6 @@ ledger(claims.values())
 #
 # - **That the papers are wrong about depth.** They had far more data than we do, and most had harder tasks. Ours are small
 #   versions, written from their descriptions.
-# - **That over-smoothing is what failed on Cora.** We did not measure it there, and ordinary degradation may share the blame.
 # - **How another speaker, or another split, would do.** The intervals reflect the seeds alone.
 # - **That our networks are at their best.** Only the learning rate was tuned, and in four of the five tasks on a single seed. For two networks the best rate
 #   was still at the end of its list: the shallow one for speech, and the residual one for the graph.
@@ -465,7 +470,7 @@ ledger(claims.values())
 #
 # 1. **Any layer that keeps its input's shape can take a shortcut:** a convolution, an LSTM, an average over neighbours.
 # 2. **Beating the plain network shows only that shortcuts help.** To show that *depth* helps, beat a tuned shallow one.
-# 3. **The training error is your first clue.** A shortcut mends a failure to fit, and not a lack of data.
+# 3. **The training error is your first clue.** A shortcut mends a failure to fit, and not a lack of data. A sum usually does it as well as a gate.
 # 4. **On a graph, depth also blurs.** Shortcuts slow that, by keeping the short paths.
 # 5. **Test on what will be new:** another speaker, another domain.
 #

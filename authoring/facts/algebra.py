@@ -49,6 +49,7 @@ def _options() -> Facts:
     yield "steps", f"{runs[0].config.recipe.length(runs[0].config.data.train or 50_000)[1]:,}"
     yield "options-tie-at-8", np.ptp([test(s, 8) for s in runs.values("shortcut")]) < 0.01
     yield "c-trails-at-20", test("C", 20) > max(test("A", 20), test("B", 20)) + 0.02
+    yield "b-costs-two-points", round(100 * (test("B", 56) - test("A", 56))) == 2
     for option in "AC":
         yield f"option-{option.lower()}-56-test", percent(test(option, 56))
 

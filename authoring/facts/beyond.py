@@ -45,7 +45,17 @@ def _across_tasks() -> Facts:
         by_study = (_errors(study, metric) for study in _SHOWN)
         return np.array([np.mean(errors[a] - errors[b]) for errors in by_study])
 
-    underfits = gaps("plain", "highway", "train_error") > 0.01
+    def shallow(metric: str) -> np.ndarray:
+        return np.array([_errors(study, metric)["shallow"].mean() for study in _SHOWN])
+
+    *others, cow, graph = shallow("train_error") / shallow("test_error")
+    yield "only-the-cow-lacks-fit", cow > 0.95 and max(*others, graph) < 0.5
+    surface = _errors("surface-steadied", "test_error")
+    yield (
+        "sums-cut-a-third",
+        0.25 < 1 - surface["residual"].mean() / surface["plain"].mean() < 1 / 3,
+    )
+    underfits = gaps("plain", "shallow", "train_error") > 0.01
     yield "training-error-tells", underfits.tolist() == [False, True, True, False, True]
     yield "gates-and-sums-are-close", abs(gaps("highway", "residual", "test_error")).max() < 0.02
     at_an_edge = {

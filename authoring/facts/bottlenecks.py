@@ -7,7 +7,7 @@ from skipnb.experiments.bottlenecks import JITTER, ensemble_error
 from skipnb.training import Records
 
 QUOTED = {
-    "He et al. 2015a": "3.57% 4.49% 28.07% 27.88% 24.52% 22.85% 21.75% 21.43%",
+    "He et al. 2015a": "3.57% 4.49% 6.71% 5.71% 28.07% 27.88% 24.52% 22.85% 21.75% 21.43%",
     "He et al. 2016": "6.37% 5.46%",
     "the released ResNets": "6.7%",
 }

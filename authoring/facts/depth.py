@@ -7,6 +7,8 @@ QUOTED = {"Ding et al. 2021": "75.14% 72.39%"}
 def facts() -> Facts:
     for name, branches in (("unbranched", False), ("repvgg", True)):
         yield f"{name}-test", percent(mean(evidence("repvgg"), "test_error", branches=branches))
+    gain = mean(evidence("repvgg"), branches=False) - mean(evidence("repvgg"), branches=True)
+    yield "branches-fit-two-points-better", round(100 * gain) == 2
     errors = arm_errors("tailored-rectifiers")
     for arm in ("plain", "tailored"):
         yield f"{arm}-48", percent(errors[arm])

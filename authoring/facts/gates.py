@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from authoring.facts.common import Facts, evidence, percent
 from skipnb import datasets, experiments
@@ -40,6 +41,8 @@ def _paintings() -> Facts:
         "constants-are-like-two-layers",
         abs(errors["constant gates, 12"] - errors["plain, 2"]) < 0.03,
     )
+    frozen = experiments.arms("painting")["frozen gates, 12"].final("test_error")
+    yield "two-frozen-seeds-are-bad", (frozen > frozen.mean()).sum() == 2
     cat = datasets.load("photograph-sample")
     nearest = cat.train_y[torch.cdist(cat.test_x, cat.train_x).argmin(1)]
     copying = (nearest - cat.test_y).square().mean() / cat.test_y.var(0).mean()
@@ -60,6 +63,7 @@ def _openings() -> Facts:
     constants = [arm for arm in errors if arm != "learned"]
     chosen = min(constants, key=lambda arm: OPENINGS.runs(arm, trials).final("test_error").min())
     yield "validation-chose-the-claims-constant", chosen == BEST
+    yield "chosen-opening", percent(expit(OPENINGS.arms[chosen].options["gate_bias"]), 0)
     yield "chosen-constant", percent(errors[chosen])
     yield "widest-constant", percent(widest := errors[constants[-1]])
     yield "widest-constant-is-a-point-behind", round(100 * (widest - errors["learned"])) == 1

@@ -24,6 +24,8 @@ def _biases() -> Facts:
     def errors(depth: int, bias: int) -> np.ndarray:
         return grid.where(depth=depth, gate_bias=bias).final("train_error")
 
+    at_10 = {b: mean(grid, "train_loss", depth=10, gate_bias=b) for b in grid.values("gate_bias")}
+    yield "open-gates-suit-10", max(at_10.values()) < 0.1 and min(at_10, key=at_10.__getitem__) >= 0
     yield "minus-2-suits-10-and-20", max(errors(10, -2).max(), errors(20, -2).max()) < 0.01
     yield "minus-2-fails-at-50-and-100", min(errors(50, -2).min(), errors(100, -2).min()) > 0.85
     yield "minus-4-strains-at-100", errors(50, -4).max() < errors(100, -4).min() < 0.05
@@ -77,6 +79,7 @@ def _gates() -> Facts:
     yield "early-lesion", percent(lesions[:, :10].mean())
     yield "intact", percent(np.mean([run.measured["gates"]["intact_error"] for run in trained]))
     yield "late-lesion", percent(lesions[:, 14:45].mean())
+    yield "a-late-layer-can-matter", lesions[:, 14:45].max() > 2 * lesions[:, :10].mean()
     ends = ((np.mean(r.measured["gates"]["mean_bias"]), r.config.options) for r in trained)
     yield "biases-sink", all(end < options["gate_bias"] for end, options in ends)
 

@@ -18,7 +18,7 @@ def facts() -> Facts:
     slices = evidence("loss-surfaces").where(depth=56)
     for name, shortcut in (("plain", "none"), ("residual", "A")):
         shares = [rough_share(run) for run in slices.where(shortcut=shortcut)]
-        yield f"{name}-56-rough", percent(float(np.mean(shares)), 0)
+        yield f"{name}-56-rough", percent(float(np.mean(shares)))
 
 
 def _responses() -> Facts:
@@ -30,6 +30,8 @@ def _responses() -> Facts:
     residual = {depth: response(depth=depth, shortcut="A") for depth in (20, 56)}
     for depth, size in residual.items():
         yield f"resnet-{depth}-response", f"{size:.2f}"
+    shown = (*runs.where(depth=20), *runs.where(depth=56))
+    yield "every-response-falls", all(max(run.measured["responses"]["std"]) < 1 for run in shown)
     gaps = (response(depth=depth, shortcut="none") - size for depth, size in residual.items())
     yield "plain-responses-alike", all(abs(gap) < 0.05 for gap in gaps)
 
@@ -73,3 +75,7 @@ def _extreme_depths() -> Facts:
     yield "no-body-train", percent(mean(runs, branches="absent"))
     deep, deeper = (mean(runs, "test_error", depth=d, branches="zeroed") for d in (110, 1202))
     yield "1202-leans-worse", deeper > deep
+    yield (
+        "1202-fits-worse",
+        mean(runs, depth=1202, branches="zeroed") > mean(runs, depth=110) + 0.01,
+    )

@@ -23,6 +23,8 @@ def facts() -> Facts:
     yield "pixels", percent(pixels)
     yield "resnet-56-stage-2", percent(resnets[1, 1])
     yield "plain-56-stage-3", percent(by_stage(56, "none")[2])
+    for name, shortcut in (("plain", "none"), ("resnet", "A")):
+        yield f"{name}-56-cifar", percent(mean(runs, "test_error", depth=56, shortcut=shortcut))
     yield "resnets-beat-pixels", resnets.max() < pixels
     yield "last-stage-is-worst", (resnets.argmax(1) == 2).all()
     yield "gap-remains-at-20", by_stage(20, "none")[2] > resnets[0, 2] + 0.05

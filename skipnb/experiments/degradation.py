@@ -230,7 +230,8 @@ CLAIMS = (
     Claim(
         id="patience-does-not-cure",
         experiment=CONTROLS,
-        statement="The same is true when both train three times as long.",
+        statement="Trained three times as long, each at its best rate, a 32-layer plain network "
+        "still fits worse than an 8-layer one.",
         paper="He et al. 2015a, footnote 3: degradation remained with three times the iterations; "
         "no figure given (ImageNet).",
         larger=("plain-32", final("train_error", depth=32, epochs=12, search=("lr",))),

@@ -213,7 +213,8 @@ CLAIMS = (
         id="densenet-beats-wide-resnet",
         kind="question",
         experiment=COMPARISON,
-        statement="That DenseNet also beats our widest ResNet, which does more multiply-adds.",
+        statement="Our middle DenseNet has a lower test error than our widest ResNet, which does "
+        "more multiply-adds.",
         paper="Not tested at equal work: Huang et al. 2017 quote wide ResNets by parameters only.",
         larger=("wide ResNet", _widest),
         note="The wide networks were added after depth had failed to help our ResNets",

@@ -94,8 +94,8 @@ CLAIMS = (
     Claim(
         id="laterals-help-small-objects-most",
         experiment=BLOOD.experiment,
-        statement="They add more to the AP of platelets, the smallest cells, than to that of white "
-        "cells, the largest.",
+        statement="In blood smears, lateral connections add more to the AP of platelets, the "
+        "smallest cells, than to that of white cells, the largest.",
         paper="Lin et al. 2017, Table 2: a gain of 4.5 points on small objects, and of 0.5 on "
         f"large (Fast R-CNN, {_COCO}).",
         larger=("gain on platelets", _gain_from_laterals(PLATELETS)),
@@ -105,7 +105,7 @@ CLAIMS = (
     ),
     BLOOD.claim(
         "imagenet-helps-detection",
-        "In eight epochs on 292 pictures, Faster R-CNN reaches a higher mAP from ImageNet's "
+        "In eight epochs on 292 blood smears, Faster R-CNN reaches a higher mAP from ImageNet's "
         "weights than from random ones.",
         kind="question",
         paper="Not tested: He et al. 2015a start every detector from ImageNet.",

@@ -111,7 +111,8 @@ CLAIMS = (
     ),
     COPY.claim(
         "forget-bias-matters",
-        "There, an LSTM repeats more if its forget gates start at a bias of 4 than of 0.",
+        "After a delay of 50 steps, an LSTM repeats more of the message if its forget gates start "
+        "at a bias of 4 than of 0.",
         paper="Gers et al. 2000 start forget gates open; Jozefowicz et al. 2015 find that a bias "
         "of 1 closes the LSTM's gap to the GRU.",
         larger="LSTM, half open, 50",
@@ -131,7 +132,7 @@ CLAIMS = (
     ),
     NOVEL.claim(
         "gates-help-deep-transitions",
-        "There, at a recurrence depth of 8, gates lower the training loss.",
+        "On the whole novel, at a recurrence depth of 8, gates lower the training loss.",
         paper="Zilly et al. 2016, section 5.1: without them, deep transitions optimise worse.",
         larger="ungated, 8",
         smaller="highway, 8",
@@ -139,7 +140,8 @@ CLAIMS = (
     ),
     NOVEL.claim(
         "deep-transitions-beat-lstm",
-        "There, a recurrence depth of 4 needs fewer bits a character than an LSTM.",
+        "On the whole novel, a recurrent highway network of depth 4 needs fewer bits a character "
+        "than an LSTM.",
         paper="Zilly et al. 2016: 1.27 bits on text8 (45 million parameters), against 1.32 quoted "
         "for a hierarchical multiscale LSTM, or 1.29 with layer normalisation.",
         larger="lstm, 1",

@@ -12,7 +12,7 @@ BIASES = (-2, -1, 0, 1, 3)  # openings from 12% to 95%
 def _arms() -> dict[str, Config]:
     constant = painter("constant gates", 12)
     return {"learned": painter("highway", 12)} | {
-        f"constant at {bias}": replace(constant, options=constant.options | {"gate_bias": bias})
+        f"constant, bias {bias}": replace(constant, options=constant.options | {"gate_bias": bias})
         for bias in BIASES
     }
 
@@ -30,7 +30,7 @@ OPENINGS = Study(
     cost=("2 min", "3 min"),
 )
 EXPERIMENTS = experiments_of(OPENINGS)
-BEST = "constant at 1"  # on the validation pixels
+BEST = "constant, bias 1"  # on the validation pixels
 CLAIMS = (
     OPENINGS.claim(
         "gates-beat-the-best-constant",

@@ -127,8 +127,8 @@ CLAIMS = (
             id=f"shortcuts-keep-features-at-{depth}",
             kind="question",
             experiment=FEATURES,
-            statement=f"At {depth} layers, that probe errs less on a ResNet's last stage than on a "
-            "plain network's.",
+            statement=f"At {depth} layers, a linear probe for clothes errs less on the last stage "
+            "of a CIFAR-10 ResNet than on a plain network's.",
             paper="Not tested: He et al. 2015a transfer no plain network of equal depth.",
             larger=("plain", _probed(3, depth=depth, shortcut="none")),
             smaller=("residual", _probed(3, depth=depth, shortcut="A")),
