@@ -20,8 +20,9 @@ NAMED = re.compile(r"\S")
 CROWDED = """() => [...document.querySelectorAll(".skipnb-svg svg")].flatMap((svg) => {
   const frame = svg.getBoundingClientRect(), labels = [...svg.querySelectorAll("text")];
   const boxes = labels.map((label) => label.getBoundingClientRect());
-  const meet = (a, b) => a !== b && Math.abs(a.top - b.top) < 4 && a.left < b.right && b.left < a.right;
-  const bad = (a) => a.left < frame.left - 1 || a.right > frame.right + 1 || boxes.some((b) => meet(a, b));
+  const level = (a, b) => a !== b && Math.abs(a.top - b.top) < 4;
+  const meets = (a) => boxes.some((b) => level(a, b) && a.left < b.right && b.left < a.right);
+  const bad = (a) => a.left < frame.left - 1 || a.right > frame.right + 1 || meets(a);
   return labels.filter((_, i) => bad(boxes[i])).map((label) => label.textContent);
 })"""  # the labels of diagrams that are cut off, or that run into another
 
