@@ -131,9 +131,8 @@ Explorer(
         "Gate bias", GATE_BIASES, -6, applies=lambda s: s["shortcut"] == "gated"
     ),
     shortcut=Choice("Shortcut", list(EQUATIONS), "gated"),
-    caption="Read the errors at the top, and watch the training curve: the further it falls below the loss of pure guessing, the "
-    "more the network has learned. An epoch is one pass over the data. Each curve is five recorded runs, which often agree too well "
-    "to show a band; runs that diverged are not drawn. The dotted orange line, “none”, has no shortcuts. Below are the sizes of "
+    caption="The further the training curve falls below guessing, the more the network has learned. An epoch is one pass "
+    "over the data. Each curve is five recorded runs; it is missing if they diverged. The dotted orange line, “none”, has no shortcuts. Below are the sizes of "
     "the signal (what each layer passes on), which travels from layer 1 to the last, and of the gradient, which travels back. A level line means "
     "that each arrives at the size it set out with. Those two axes rescale as you go.",
 )
@@ -160,8 +159,8 @@ Explorer(
 #
 # **3. Tamper with it. At 100 layers, try *scaled*, then *projected*.** Halving the shortcut looks
 # harmless, but the error is back at <data value="tour/scaled-100-train">81.3%</data>. A learned matrix on the shortcut, a *projection*, looks
-# even safer, since it could learn to be the identity. Every run *diverges*: its numbers overflow. Neither failure shows in the lower panels, so a signal of
-# the right size is not enough. Now try both at 10 layers,
+# even safer, since it could learn to be the identity. Every run *diverges*: its numbers overflow. The lower panels warn of neither failure: they look no worse than the
+# identity's. So size is not all that matters. Now try both at 10 layers,
 # where they work well. A shallow network forgives what a deep one does not.
 # <!-- leans on: identity-beats-scaled=holds, tour/projections-diverge, tour/altered-shortcuts-work-at-10 -->
 #

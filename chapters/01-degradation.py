@@ -71,8 +71,8 @@ def draw_depth(depth):
 Explorer(
     draw_depth,
     depth=Slider("Depth", DEPTHS, 56),
-    caption="Slide from 8 layers to 56. The residual network's curve moves down. Past 20 layers, the plain network's "
-    "moves up. Three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
+    caption="Slide from 8 layers to 56. The residual network's curve moves down. The plain network's moves up, "
+    "and from 32 layers it ends higher too. Three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
     "Guessing would give 90%. A point is the mean during an epoch, so the finished network does a "
     "little better.",
 )
@@ -412,7 +412,7 @@ Explorer(
 )
 
 # %% [markdown]
-# With sigmoids the gradient loses more than twenty powers of ten. That is one reason why deep networks
+# With sigmoids the gradient loses twenty powers of ten or so. That is one reason why deep networks
 # were long thought untrainable. But ReLU with He initialisation cures it, and your networks use both.
 # **It is not a vanishing gradient.** With batch norm on, in fact, the gradient *grows* on its way back.
 #

@@ -236,7 +236,7 @@ def draw_bias(depth, gate_bias):
     lost = biases[[run.diverged for run in runs]]
     finals.points(biases, runs.final("train_loss"), "a seed", theme.HIGHWAY)
     finals.points(lost, [6] * len(lost), "diverged", theme.HIGHWAY, marker="x")
-    finals.line([-np.log(depth)] * 2, LOSS["y_range"], "−ln L", dash="dash", width=1)
+    finals.line([-np.log(depth)] * 2, LOSS["y_range"], "the rule", dash="dash", width=1)
     count = f"From this bias, {sum(lost == gate_bias)} of {sum(biases == gate_bias)}"
     note = f"{count} runs diverged. A curve stops where its loss overflows."
     return note, curves.level(2.303, "guessing"), finals.level(2.303, "")
@@ -247,7 +247,7 @@ Explorer(
     depth=Slider("Depth", DEPTHS, 50),
     gate_bias=Slider("Gate bias", sorted(grid.values("gate_bias")), -4),
     caption="Start at 10 layers, and increase the depth. A cliff appears in the second panel, and moves left. Beyond "
-    "it, a run either stays at guessing or diverges, which a cross at the top marks. ReLU networks on 10,000 digits, with one learning rate.",
+    "it, runs diverge, which a cross at the top marks, or stay at guessing. At 20 layers a few still get through. ReLU networks on 10,000 digits, with one learning rate.",
 )
 
 # %% [markdown]
@@ -480,8 +480,8 @@ figure(
     errors.level(100 * np.mean([m["intact_error"] for m in measured]), ""),
     opening.level(100 / (1 + np.exp(4)), "σ(−4)"),
     caption="Which layers does a network miss? The first panel's dotted line is the "
-    f"intact error, and the second's is about where the gates started. {len(measured)} networks trained like that one "
-    "(the others diverged), scored on 10,000 of their training digits.",
+    f"intact error, and the second's is about where the gates started. {len(measured)} networks trained like that one, "
+    "not counting any that diverged, scored on 10,000 of their training digits.",
 )
 
 # %% [markdown]

@@ -265,7 +265,7 @@ Explorer(
     draw_answer,
     index=Choice("Photograph", {str(i + 1): i for i in range(len(crops))}),
     caption="Your ResNet-50 at work. ImageNet has no class for a cat as such, only for kinds of cat. "
-    "Its headline metric, top-5 error, forgives such doubts by allowing five guesses. The third answer is simply wrong, and the mistake is the "
+    "Its headline metric, top-5 error, forgives such doubts by allowing five guesses. Its answer for photograph 3 is simply wrong, and the mistake is the "
     "published weights'. Photographs by Stefan van der "
     "Walt, Rachel Michetti and SpaceX.",
 )
@@ -297,6 +297,7 @@ def block_costs(w, side):
         activations = sum(outputs * side**2 for *_, outputs in layers)
         costs = [weights, weights * side**2, activations] / first
         chart.bars(["weights", "multiply-adds", "activations"], costs, name, colour)
+        chart.data[-1]["texttemplate"] = "%{y:.2~r}"
     return chart
 
 
@@ -304,7 +305,7 @@ Explorer(
     block_costs,
     w=Slider("Inner width", (32, 64, 128, 256), 64),
     side=Slider("Side of the maps", (14, 28, 56, 112), 56),
-    caption="Look at the last pair of bars. Then go from width 64 and side 56 to 128 and 28, as a "
+    caption="The axis is logarithmic. Look at the last pair of bars. Then go from width 64 and side 56 to 128 and 28, as a "
     "ResNet's next stage does.",
 )
 
@@ -430,7 +431,7 @@ Explorer(
     draw_ladder,
     zoom=Choice("Ours was trained at", {"one scale": (), "random scales": JITTER}),
     caption="Compare the steps, not the levels. The paper's first three rows are one ResNet-152 on the "
-    "validation set, and its last is six networks on the test set. Ours are a 14-layer ResNet, trained for 15 "
+    "validation set, and its last is six networks on the test set. Our one network is a 14-layer ResNet. All of ours trained for 15 "
     "epochs on 20,000 images at 16×16. A dot of ours is a seed.",
 )
 
@@ -552,5 +553,5 @@ check(narrowed_cost)
 # ## References
 #
 # The bottleneck, the ImageNet networks and the ladder are from He, Zhang, Ren and Sun (2015a), the
-# 164- and 1001-layer networks from He et al. (2016), VGG from Simonyan and Zisserman (2015), and the
+# comparison on CIFAR-10 from He et al. (2016), VGG from Simonyan and Zisserman (2015), and the
 # weights from Wightman, Touvron and Jégou (2021). Details are in the [references](book/references.md).

@@ -823,8 +823,8 @@ check(read_ratio)
 
 # %% [markdown]
 # **5. Experiment.** Take the trained U-Net with all its skips, and replace one skip at a time by its channels' means,
-# *without retraining*. Compare the IoUs with those of the networks that were trained without that skip. Which question
-# does each experiment answer?
+# *without retraining*. Compare the IoUs with those of the networks that were trained without that skip. The experiment `unet-nuclei`
+# has them all. Which question does each comparison answer?
 #
 # **6. Code and experiment.** Change your `UNet` so that it *adds* each skip, as a ResNet would. Which layers change shape? Train
 # it with the same recipe. Then show that the concatenating network could compute anything that the adding one can.

@@ -192,7 +192,7 @@ figure(
             ("Start at zero: ReZero", "rezero"),
         )
     ),
-    caption="Two of the remedies. The shortcut is the same bare wire in all of them: a remedy acts on the "
+    caption="Two of the remedies. The shortcut is the same bare wire in all of them: within a block, a remedy acts on the "
     "branch alone. A fixed factor β would stand where ReZero has its α.",
 )
 
@@ -664,7 +664,7 @@ ledger(experiments.judged("07-branch-scale"))
 #    A constant only postpones the explosion.
 # 4. **Stable is not the same as useful.** To show that 10,000 layers help, beat the same network with no body.
 # 5. **Size is not all that can go wrong.** With batch norm, a deep plain network's gradient *shatters*: it differs wildly between similar inputs.
-#    A start near a linear map prevents that.
+#    A start near a linear map holds that off.
 #
 # ## Quick questions
 #

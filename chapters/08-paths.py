@@ -94,7 +94,7 @@ Explorer(
 # <!-- leans on: one-block-hardly-matters=inconclusive, paths/any-lesion-destroys-plain, paths/stage-starts-are-vital -->
 #
 # The paper sets 110 residual layers against 15 plain ones. That is not quite fair, since one block is a far smaller part of
-# the deeper network. So choose ResNet-20 in the figure. At equal depth, deleting a residual block costs <data value="paths/resnet-20-mean-rise">12.6</data> points on average,
+# the deeper network. So choose ResNet-20 in the figure. At equal depth, deleting a residual block that keeps its shape costs <data value="paths/resnet-20-mean-rise">12.6</data> points on average,
 # and a plain one <data value="paths/plain-20-mean-rise">70.8</data>. The robustness needs the shortcuts *and* the depth. This chapter explains it,
 # and follows it to a way of training and a view of what the layers are for.
 # <!-- leans on: plain-blocks-are-vital=holds -->

@@ -149,12 +149,13 @@ def draw_layer(bias):
         grid, pair = (
             shortcut * x + np.maximum(x @ W.T + bias, 0) for x in (GRID, PAIR)
         )
+        span = -0.3 - shortcut, 2.4 + shortcut
         chart = Chart(
             f"{name} layer",
             x="First output",
             y="Second output",
-            x_range=(-1.5, 3.6),
-            y_range=(-1.5, 3.6),
+            x_range=span,
+            y_range=span,
         )
         chart.line(*grid.T, colour=colour, width=1)
         for point, marker in zip(pair, ("circle", "x"), strict=True):
@@ -408,7 +409,8 @@ figure(
 # the gap. If it left them all nearly linear, that would explain the flat lines.
 # <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met, depth/layers-ahead-at-every-target -->
 #
-# A full trial would need three more things. The paper is reported to have the first two.
+# A full trial would need three more things. The paper is reported to have the first two. The ledger has our
+# attempts at those, which are not testable for the same reason.
 #
 # - **Equal parameters.** The channel-wise network has more slopes to learn. So also give the surviving layers a slope for every channel.
 # - **A test of the cause.** If varied depth is the cause, then starting from a ResNet, which has it already, should remove the advantage.
@@ -436,7 +438,7 @@ ledger(experiments.judged("09-variable-depth"))
 # 2. **A shortcut changes two things:** how a network trains, and which functions it can compute.
 # 3. **RepVGG changes only the training.** Its branches merge into one plain convolution afterwards.
 # 4. **Partial linearisation aims to change only the function.** It gives a trained plain network paths of many depths. One paper finds
-#    such a mixture better in itself, and our networks were too small to test that.
+#    such a mixture better in itself, and in our networks depth mattered too little to test that.
 #
 # ## Quick questions
 #

@@ -106,7 +106,7 @@ Explorer(
     draw_time,
     bias=Slider("Forget bias", (-2, 0, 1, 2, 3, 5), 0),
     caption="PyTorch's own cells of 64 units, untrained, reading 100 characters of Moby-Dick; three seeds. "
-    "Each gradient is relative to the one at the last input. The plain RNN has no gate, so its line stays where it is.",
+    "Each gradient is relative to the one at the last input, and is cut off at the foot of the axis. The plain RNN has no gate, so its line stays where it is.",
 )
 
 # %% [markdown]
@@ -411,7 +411,7 @@ Explorer(
 #
 # Here $M_\text{pre}$ and $M_\text{post}$ are rows of $n$ numbers. With $M_\text{res} = I$, an $M_\text{post}$ of ones, and an $M_\text{pre}$ that picks one stream, this
 # starts as an ordinary residual network. But a learned shortcut is a projection, and the direct route
-# is now the *product* of all the $M_\text{res}$. Take two streams, and let each block add a tenth of one to the other. If both hold 1, they
+# is now the *product* of all the $M_\text{res}$. Take two streams, and let each block add a tenth of each to the other. If both hold 1, they
 # then hold 1.1, the sum of a row, and after 50 blocks over 100. So call the product's largest absolute row sum the *composite
 # gain*: the most by which it can multiply a signal. In a network of 27 billion parameters, Xie et al.
 # (2025) saw a like measure, taken over rows and columns, peak at about 3,000.

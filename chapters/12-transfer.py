@@ -357,7 +357,7 @@ Explorer(
     bar=Slider("IoU needed", (0.5, 0.75, 0.9), 0.5),
     least=Slider("Lowest score shown", (0.3, 0.9), 0.3),
     caption="Yellow boxes are the labels, and the others are the detector's. Take the laterals away, and its boxes pile up on "
-    "two bright clumps, while most nuclei get none. The lowest score moves you along the curve, and "
+    "two bright clumps, and most nuclei get no hit. The lowest score moves you along the curve, and "
     "leaves AP as it is. The IoU changes the curve: the same boxes turn from hits to misses. One run each.",
 )
 

@@ -75,7 +75,7 @@ def results(name):
         if name == "surface-steadied":
             chart = Chart(
                 chart.title,
-                x="Unexplained variance (%), log scale",
+                x="Unexplained (%), log scale",
                 y="",
                 log="x",
                 x_ticks=(1, 3, 10, 30),
@@ -92,8 +92,8 @@ Explorer(
     results,
     name=Choice("Task", TASKS, "citations"),
     caption="Ask two questions of each task. Do the shortcuts beat the plain network? Do they beat the shallow "
-    "one? A dot is a seed, and the number is the depth. Each network has its own learning rate, chosen on "
-    "validation data from the same list.",
+    "one? A dot is a seed, and the number is the depth. Each network has its own learning rate, chosen from "
+    "one list, on validation data.",
 )
 
 # %% [markdown]
@@ -437,7 +437,7 @@ table(
 #
 # **Depth paid in two tasks of five.** In every task but the cow, the shallow network's test error is more than twice its training error, so what it
 # chiefly lacks is data. There, depth gained a point on the addresses, nothing on speech or tags, and lost on the graph. On the cow, its two errors are
-# equal, so what it lacks is fit. There depth about halved their error, as in chapter 10's painting.
+# equal, so what it lacks is fit. There depth about halved the error, as in chapter 10's painting.
 # <!-- leans on: surface-steadied-depth-pays=holds, beyond/depth-helps-every-surface, beyond/only-the-cow-lacks-fit, speech-depth-pays=negligible, tagging-depth-pays=negligible, citations-depth-pays=reversed, addresses-depth-pays=holds -->
 #
 # **Gates gained little over sums.** In no task were gates more than two points ahead on average, and on the

@@ -125,7 +125,7 @@ def _depth_helps(runs: Records) -> bool:
 _ON_VIEWS: dict[str, Any] = {
     "experiment": VIEWS,
     "smallest": 0.5,
-    "precondition": trained("the network with scale jitter", zoom=JITTER),
+    "precondition": trained("even the network with scale jitter", zoom=JITTER),
 }
 CLAIMS = (
     Claim(

@@ -207,8 +207,8 @@ CLAIMS = (
         "larger at the first layer than at the last block.",
         paper="He et al. 2015a, section 4.1: gradient norms healthy with batch normalisation; no "
         "figure given (ImageNet, plain networks of 18 and 34 layers).",
-        larger=("first ÷ last at its lowest", _weakest_backward_gain),
-        smaller=("no loss of size", lambda runs: 1.0),
+        larger=("the lowest first ÷ last", _weakest_backward_gain),
+        smaller=("equal sizes", lambda runs: 1.0),
         unit="ratio",
         smallest=2.0,
         precondition=trained("plain-20", **_ARMS["plain-20"]),

@@ -322,7 +322,10 @@ CLAIMS = (
         "σ(b), ends below its start.",
         paper=f"Srivastava et al. 2015b, Figure 2: most biases fall further ({_TRAINED}).",
         larger=("at the start", lambda runs: 1 / (1 + math.exp(-_start(runs)))),
-        smaller=("trained", lambda runs: 1 / (1 + np.exp(-_gates(runs, "mean_bias").mean()))),
+        smaller=(
+            "the trained network",
+            lambda runs: 1 / (1 + np.exp(-_gates(runs, "mean_bias").mean())),
+        ),
         unit="ratio",
         smallest=1.02,
         precondition=_OPENED,

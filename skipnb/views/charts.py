@@ -104,7 +104,7 @@ class Chart(Panel):
             raise OptionError(f"runs must be (seeds, {len(x)}), to go with x, not {runs.shape}.")
         mean = self._mean(runs, "yaxis")
         if len(runs) > 1:
-            self._explain("A band is the range of several runs, and its line their", "yaxis")
+            self._explain("A band is the range of several runs, and its line their mean.", "yaxis")
         gaps = np.flatnonzero(~np.isfinite(mean))
         for part in np.split(np.arange(len(x)), np.union1d(gaps, gaps + 1)):
             if len(runs) > 1 and len(part) > 1:
@@ -151,7 +151,7 @@ class Chart(Panel):
             tick = {"symbol": "line-ns", "size": 16, "line": {"color": colour, "width": 2}}
             mean = self._mean(np.asarray(values, float), "xaxis")
             self._add([mean], [rows - 1], "", mode="markers", marker=tick)
-            self._explain("An upright tick is its row's", "xaxis")
+            self._explain("An upright tick is its row's mean.", "xaxis")
         return self.points(values, [rows - 1] * len(values), colour=colour)
 
     def level(self, y: float, name: str) -> Self:
@@ -247,10 +247,10 @@ class Chart(Panel):
         plot = {"data": self.data, "layout": self.layout | axes}
         return {"title": self.title, "plot": plot} | ({"key": self._key} if self._key else {})
 
-    def _explain(self, words: str, axis: str) -> None:
+    def _explain(self, mean: str, axis: str) -> None:
         logarithmic = self.layout[axis]["type"] == "log"
-        sentence = f"{words} {'geometric ' * logarithmic}mean."
-        self._key = list(dict.fromkeys([*self._key, sentence]))
+        geometric = ["On a logarithmic axis, a mean is geometric."] * logarithmic
+        self._key = list(dict.fromkeys([*self._key, mean, *geometric]))
 
     def _mean(self, runs: np.ndarray, axis: str) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -64,7 +64,7 @@ def text(
 
 def fitted(words: str, room: float) -> float | None:
     """The `fit` that squeezes small text into this room, if a wide font would overflow it."""
-    return room if 8.2 * len(words) > room else None
+    return room if 7.5 * len(words) > room else None
 
 
 def png_address(image: Any) -> str:

@@ -122,9 +122,9 @@ def test_a_chart_explains_its_bands_and_ticks_only_where_it_has_them():
     lone = Chart("", x="", y="").row("paper", [5]).seeds([1, 2], [[3, 4]])
     assert not key(lone) and len(lone.data) == 2
     several = Chart("", x="", y="", log="x").row("a", [1, 4]).row("b", [2, 8])
-    assert key(several) == "An upright tick is its row's geometric mean."
-    assert "band is the range" in key(several.seeds([1, 2], [[3, 4], [5, 6]]))
-    assert key(several).endswith("its line their mean.")
+    assert key(several).count("tick") == key(several).count("geometric") == 1
+    banded = Chart("", x="", y="", log="x").seeds([1, 2], [[3, 4], [5, 6]])
+    assert "band" in key(banded) and "geometric" not in key(banded)
 
 
 def test_a_photograph_holds_its_pixels():
