@@ -408,8 +408,8 @@ MEMBERS = {
     "14, random scales": (14, JITTER),
 }
 for member, (depth, zoom) in MEMBERS.items():
-    crops = [run.measured["crops"] for run in recorded.where(depth=depth, zoom=zoom)]
-    team.row(member, [100 * own["error"]["ten-crops"] for own in crops])
+    measured = [run.measured["crops"] for run in recorded.where(depth=depth, zoom=zoom)]
+    team.row(member, [100 * own["error"]["ten-crops"] for own in measured])
 joined = [ensemble_error(recorded.where(seed=s)) for s in recorded.values("seed")]
 team.row("all three together", 100 * np.array(joined), theme.RESIDUAL)
 
