@@ -17,7 +17,6 @@ from skipnb.views.svg import Diagram, arrow, circle, drawing, text, wire
 
 _BRANCH, _GATE, _SHORTCUT = 62, 180, 286  # the columns' centres
 _FORK, _STEP = 34, 38
-_LETTERS = 13  # so many fit in a box
 _Merge = TypeVar("_Merge", bound=nn.Module)
 
 
@@ -153,6 +152,6 @@ def _boxes(x: int, top: int, labels: list[str], colour: str | None = None) -> li
     stroke = f'stroke="{colour}" stroke-width="2"' if colour else 'stroke="currentColor"'
     return [
         f'<rect x="{x - 52}" y="{y - 13}" width="104" height="26" rx="5" {stroke}/>'
-        + text(x, y, label, fit=98 if len(label) > _LETTERS else None)
+        + text(x, y, label, room=98)
         for y, label in ((top + _STEP * row, label) for row, label in enumerate(labels, 1))
     ]

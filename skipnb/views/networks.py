@@ -11,7 +11,7 @@ from torch import nn
 from skipnb.errors import OptionError
 from skipnb.models import Block, Concat, Network
 from skipnb.views.diagrams import colour_of
-from skipnb.views.svg import WIDE, Diagram, arrow, drawing, fitted, text, wire
+from skipnb.views.svg import WIDE, Diagram, arrow, drawing, text, wire
 
 _AXIS, _TALLEST = 92, 84
 _NAMED = 68  # the room of a part that has a label to itself
@@ -123,6 +123,6 @@ def _label(stage: list[_Part], left: float, room: float) -> list[str]:
     name = f"{len(stage)} {last.name}{'s' * (len(stage) > 1)}" if last.block else last.name
     middle = round(left + room / 2, 1)
     sizes = "×".join(map(str, last.shape)) if len(last.shape) > 1 else f"width {last.shape[0]}"
-    shape = text(middle, y + 33, sizes, small=True, fit=fitted(sizes, room - 8))
+    shape = text(middle, y + 33, sizes, small=True, room=room - 8)
     bracket = [wire(f"M{left + 6:.1f} {y - 4}v4h{room - 12:.1f}v-4")] if last.block else []
     return [*bracket, text(middle, y + 15, name), shape]

@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from PIL import Image
 from skipnb.views.saving import Panel
 
 WIDE = 760  # a drawing of this width takes a row of its figure to itself
+_LETTER = 7.5  # about the width of one, in a wide font; text that would overflow is squeezed
 
 
 @dataclass(frozen=True)
@@ -54,17 +56,12 @@ def text(
     *,
     italic: bool = False,
     small: bool = False,
-    fit: float | None = None,
+    room: float = math.inf,
 ) -> str:
     style = ' font-style="italic"' * italic + ' style="font-size:12px"' * small
-    if fit:
-        style += f' textLength="{fit}" lengthAdjust="spacingAndGlyphs"'
+    if _LETTER * len(words) > room:
+        style += f' textLength="{room}" lengthAdjust="spacingAndGlyphs"'
     return f'<text x="{x}" y="{y}"{style}>{html.escape(words)}</text>'
-
-
-def fitted(words: str, room: float) -> float | None:
-    """The `fit` that squeezes small text into this room, if a wide font would overflow it."""
-    return room if 7.5 * len(words) > room else None
 
 
 def png_address(image: Any) -> str:

@@ -10,7 +10,7 @@ from skipnb.errors import OptionError
 from skipnb.models import Block
 from skipnb.models.unet import Join
 from skipnb.views import theme
-from skipnb.views.svg import WIDE, Diagram, arrow, drawing, fitted, text, wire
+from skipnb.views.svg import WIDE, Diagram, arrow, drawing, text, wire
 
 _HALF, _ROW, _INDENT = 52, 62, 40  # half a box's width; from one level to the next, down and across
 _MIDDLE = WIDE / 2
@@ -91,5 +91,4 @@ def _skip(kind: str, reach: float, y: float, crop: int) -> list[str]:
 
 
 def _sizes(x: float, y: float, shape: _Shape, room: float) -> str:
-    sizes = "×".join(map(str, shape))
-    return text(x, y, sizes, small=True, fit=fitted(sizes, room))
+    return text(x, y, "×".join(map(str, shape)), small=True, room=room)
