@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, final, one, trained
@@ -19,6 +20,9 @@ SHORT_RECIPE = Recipe(epochs=15, weight_decay=1e-4, schedule="one-cycle")
 REFERENCE_RECIPE = Recipe(
     epochs=24, nesterov=True, weight_decay=5e-4, schedule="one-cycle", augment=True
 )
+# The settings that tell the reference networks from their untrained twins.
+TRAINED: dict[str, Any] = {"lr": REFERENCE_RECIPE.lr}
+UNTRAINED: dict[str, Any] = {"lr": 0.0}
 
 
 def paper_size(depth: int, shortcut: str, seed: int) -> Config:
@@ -41,6 +45,13 @@ def borrowed_runs(arms: Iterable[tuple[int, str]], measurement: str) -> list[Con
     """Five seeds of reference networks. They are measured as they finish, so none trains again."""
     runs = (reference_size(*arm, seed) for arm, seed in product(arms, range(5)))
     return [replace(run, measure=(measurement,), keep_weights=False) for run in runs]
+
+
+def untrained_runs(arms: Iterable[tuple[int, str]], measurement: str) -> list[Config]:
+    """The same networks as they start. Fifty steps at a rate of 0 settle their batch statistics."""
+    data = Data("cifar10", size=16, train=50 * REFERENCE_RECIPE.batch_size, test=2048)
+    recipe = replace(REFERENCE_RECIPE, epochs=1, **UNTRAINED)
+    return [replace(run, data=data, recipe=recipe) for run in borrowed_runs(arms, measurement)]
 
 
 def _laptop_size(depth: int, shortcut: str, seed: int) -> Config:

@@ -93,14 +93,6 @@ def _many(name: str, kind: str, count: int) -> Quantity:
     return damage
 
 
-def _borrowed(name: str) -> Quantity:
-    def excess(runs: Records) -> float:
-        errors = _network(runs, name).measured["readouts"]
-        return errors["borrowed"][-2] - errors["own"][-2]
-
-    return excess
-
-
 def _short_share(runs: Records) -> float:
     return gradient_shares(_network(runs, "ResNet-110"))[:19].sum()
 
@@ -164,16 +156,5 @@ CLAIMS = (
         paper=f"{_VEIT}, Figure 8: stochastic depth improves the resilience a little.",
         larger=("constant's rise", _many("ResNet-110", "deleted", 20)),
         smaller=("stochastic's", _many("stochastic-110", "deleted", 20)),
-    ),
-    Claim(
-        id="blocks-share-features",
-        kind="question",
-        experiment=PATHS,
-        statement="The last block's linear probe, used on the block before, loses less accuracy in "
-        "a residual network than in a plain one.",
-        paper="Greff et al. 2017: the layers of a stage refine estimates of the same features; "
-        "not tested with probes.",
-        larger=("plain's loss", _borrowed("plain-20")),
-        smaller=("residual's", _borrowed("ResNet-20")),
     ),
 )

@@ -7,7 +7,13 @@ from typing import Any
 
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, Quantity, one, trained
-from skipnb.experiments.degradation import SHORT_RECIPE, borrowed_runs
+from skipnb.experiments.degradation import (
+    SHORT_RECIPE,
+    TRAINED,
+    UNTRAINED,
+    borrowed_runs,
+    untrained_runs,
+)
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.training import Config, Recipe, Record
 
@@ -66,9 +72,12 @@ FEATURES = Experiment(
     name="frozen-features",
     chapter=CHAPTER,
     question="What are the features of well-trained CIFAR-10 networks worth on clothes?",
-    grid=lambda _: borrowed_runs(product((20, 56), ("none", "A")), "transfer"),
+    grid=lambda _: [
+        *borrowed_runs(product((20, 56), ("none", "A")), "transfer"),
+        *untrained_runs([(20, "A"), (56, "A")], "transfer"),
+    ],
     cost={"reference": "5 hours"},
-    arms=("shortcut", "depth"),
+    arms=("shortcut", "depth", "lr"),
     book_scale="reference",
 )
 CLASSIFICATION = Experiment(
@@ -104,6 +113,7 @@ def _precision(backbone: str) -> Quantity:
     return lambda runs: fmean(one(runs, **BACKBONES[backbone]).measured["boxes"]["ap"])
 
 
+_RESNET = {"depth": 56, "shortcut": "A"} | TRAINED
 _PILOTED = "The claim was fixed after seeing the first seed"
 _COCO = (
     "He et al. 2015a, Table 8: 27.2 with ResNet-101 against 21.2 with VGG-16 (Faster R-CNN, "
@@ -118,9 +128,21 @@ CLAIMS = (
         "ResNet-56 trained on CIFAR-10 than on the raw pixels.",
         paper="Not tested by He et al. 2015a.",
         larger=("pixels", lambda runs: runs[0].measured["transfer"]["pixels"][1]),
-        smaller=("features", _probed(2, depth=56, shortcut="A")),
-        precondition=trained("The ResNet", depth=56, shortcut="A"),
+        smaller=("features", _probed(2, **_RESNET)),
+        precondition=trained("The ResNet", **_RESNET),
         note=_PILOTED,
+    ),
+    Claim(
+        id="resnet-features-beat-untrained",
+        kind="question",
+        experiment=FEATURES,
+        statement="With 1,024 labelled clothes, a linear probe errs less on the second stage of a "
+        "ResNet-56 trained on CIFAR-10 than on that of the same network untrained.",
+        paper="Not tested by He et al. 2015a.",
+        larger=("untrained", _probed(2, depth=56, **UNTRAINED)),
+        smaller=("trained", _probed(2, **_RESNET)),
+        precondition=trained("The ResNet", **_RESNET),
+        note="The claim was fixed after seeing the trained network's first seed",
     ),
     *(
         Claim(
@@ -131,7 +153,7 @@ CLAIMS = (
             "of a CIFAR-10 ResNet than on a plain network's.",
             paper="Not tested: He et al. 2015a transfer no plain network of equal depth.",
             larger=("plain", _probed(3, depth=depth, shortcut="none")),
-            smaller=("residual", _probed(3, depth=depth, shortcut="A")),
+            smaller=("residual", _probed(3, depth=depth, shortcut="A", **TRAINED)),
             precondition=trained("The plain network", depth=depth, shortcut="none"),
             note=_PILOTED,
         )
