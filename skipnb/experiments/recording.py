@@ -27,7 +27,7 @@ def record(
     """Train for at most `seconds`. Gives a line for each study: what is left, and for how long."""
     deadline, devices = time.monotonic() + seconds, worker_devices(device, jobs)
     orders = [order for study in studies for order in missing(study, scale, root)]
-    if orders:
+    if orders and seconds > 0:  # a report alone needs no data set
         run_here(orders, devices, progress=True, deadline=deadline)
     return [_what_is_left(study, scale, root, len(devices)) for study in studies]
 

@@ -64,6 +64,12 @@ def test_the_command_says_what_is_left(tmp_path, capsys):
     assert "tour: 5 of 5 runs are left" in capsys.readouterr().out
 
 
+def test_a_report_needs_no_data_set(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("SKIPNB_DATA", str(tmp_path / "nothing"))
+    assert main(["record", "--scale", "reference", "--minutes", "0", "--out", str(tmp_path)]) == 0
+    assert "degradation: 30 of 30 runs are left" in capsys.readouterr().out
+
+
 def test_the_commands_need_no_large_library_but_torch_numpy_and_safetensors(tmp_path):
     """Workers included: they find these stand-ins on the path too."""
     absent = (
