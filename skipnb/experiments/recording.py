@@ -60,9 +60,10 @@ def _what_is_left(study: Experiment, scale: str, root: Path, workers: int) -> st
             share, spent = progress
             lengths |= dict.fromkeys(job.configs, spent / share / len(job.configs))
             shares_left |= dict.fromkeys(job.configs, 1 - share)
-    if not lengths:
+    if not set(map(_workload, left)) <= set(map(_workload, lengths)):
         where = "a GPU" if scale == "paper" else "two cores"
-        return f"{state} None has been timed; the study takes {study.cost[scale]} on {where}."
+        whole_study = f"the study takes {study.cost[scale]} on {where}"
+        return f"{state} Too few have been timed to say for how long; {whole_study}."
     times = [shares_left[config] * _expected(config, lengths) for config in left]
     estimate = _duration(max(sum(times) / workers, *times))
     return f"{state} They need about {estimate} of training, {workers} at a time."
@@ -76,6 +77,11 @@ def _progress(job: Job, checkpoint: Path) -> tuple[float, float] | None:
     return notes["epoch"] / count_epochs(job.configs[0]), notes["seconds"]
 
 
+def _workload(config: Config) -> tuple[object, ...]:
+    """One run's time says little of another's, unless they agree in these."""
+    return config.data, config.recipe.epochs, config.recipe.steps
+
+
 def _expected(config: Config, lengths: dict[Config, float]) -> float:
     """From the timed runs that differ from it in the fewest settings, in proportion to depth."""
 
@@ -84,7 +90,8 @@ def _expected(config: Config, lengths: dict[Config, float]) -> float:
         return {"model": run.model, "data": run.data, "recipe": run.recipe} | options
 
     own = settings(config).items()
-    nearest = min(lengths, key=lambda run: len(settings(run).items() ^ own))
+    alike = (run for run in lengths if _workload(run) == _workload(config))
+    nearest = min(alike, key=lambda run: len(settings(run).items() ^ own))
     return lengths[nearest] * (depth_of(config) or 1) / (depth_of(nearest) or 1)
 
 

@@ -30,6 +30,14 @@ def test_whole_comparisons_come_first_and_sittings_add_up(tmp_path):
     assert numbers(study.recorded(root=tmp_path)) == numbers(map(train, GRID))
 
 
+def test_a_short_run_is_not_taken_to_time_a_long_one(tmp_path):
+    short, long = resnet(epochs=1), resnet(epochs=100)
+    study = toy_study([short, long])
+    study.store("laptop", tmp_path).add([train(short)])
+    (line,) = record([study], "laptop", tmp_path, seconds=0)
+    assert "1 of 2 runs are left" in line and "Too few have been timed" in line
+
+
 def test_a_sitting_ends_on_time_and_the_next_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     study = toy_study([resnet(epochs=100_000)])
     ((job, store),) = missing(study, "laptop", tmp_path)
