@@ -57,35 +57,37 @@ DEPTHS = cifar.values("depth")
 KINDS = {"none": "plain", "A": "residual"}  # by their shortcut
 
 
-def draw_depth(depth):
+def draw_depth(depth, split):
     charts = []
     for shortcut, kind in KINDS.items():
         runs, colour = cifar.where(shortcut=shortcut), theme.colour(kind)
         lines = {"8 layers": (runs.where(depth=8), theme.NEUTRAL, "dot")}
         lines[f"{depth} layers"] = runs.where(depth=depth), colour
-        charts.append(error_curves(lines, y_range=(0, 92))[0])
-        charts[-1].title = f"Training error of the {kind} network"
+        training, test = error_curves(lines, y_range=(0, 92))
+        charts.append(training if split == "Training" else test)
+        charts[-1].title = f"{split} error of the {kind} network"
     return charts
 
 
 Explorer(
     draw_depth,
     depth=Slider("Depth", DEPTHS, 56),
-    caption="Slide from 8 layers to 56. The residual network's curve moves down. The plain network's moves up, "
-    "and from 32 layers it ends higher too. Three seeds, on 20,000 CIFAR-10 photographs shrunk to 16×16. "
-    "Guessing would give 90%. A point is the mean during an epoch, so the finished network does a "
-    "little better.",
+    split=Choice("Error", ("Training", "Test")),
+    caption="Slide from 8 layers to 56, and watch where the curves end. The residual network gains with each step. The plain one "
+    "gains a little at 20, and then loses far more. Five seeds, on 50,000 CIFAR-10 photographs shrunk to 16×16. "
+    "Guessing would give 90%. A training error here is the mean during an epoch, on randomly shifted images. The "
+    "text gives the finished network's, on unshifted ones, which is a few points lower.",
 )
 
 # %% [markdown]
-# A *plain* network is an ordinary stack of layers. With 8 of them, ours gets <data value="degradation/plain-8-train">25.0%</data> of its training
-# images wrong. With 56 it gets <data value="degradation/plain-56-train">60.8%</data> wrong. He, Zhang, Ren and Sun (2015a) named this **degradation**.
-# <!-- leans on: degradation=holds -->
+# A *plain* network is an ordinary stack of layers. With 20 of them, ours, once trained, gets <data value="degradation/plain-20-train">17.0%</data> of its training
+# images wrong. With 56 it gets <data value="degradation/plain-56-train">32.3%</data> wrong. He, Zhang, Ren and Sun (2015a) named this **degradation**.
+# <!-- leans on: degradation=holds, degradation/plain-gains-then-loses, degradation/curves-end-a-little-higher -->
 #
 # The *residual* network, or *ResNet*, has exactly the same parameters. It also has a *shortcut*: a
 # wire that carries the input of every two layers around them. At 56 layers its training error is
-# <data value="degradation/resnet-56-train">0.7%</data>.
-# <!-- leans on: shortcuts-help=holds, residual-depth-fits=holds -->
+# <data value="degradation/resnet-56-train">9.6%</data>, the lowest of all. It does best on the test images too.
+# <!-- leans on: shortcuts-help=holds, residual-depth-fits=holds, residual-depth-generalises=holds -->
 #
 # The paper's own evidence came from ImageNet, a million photographs in 1,000 classes. Without
 # shortcuts, the deeper network is the worse one. With them, it is better by nearly three percentage
@@ -164,7 +166,7 @@ class BasicBlock(nn.Module):
 
 
 # %% [markdown]
-# With $n$ blocks in each stage, there are $6n + 2$ layers with weights. That is why the depths are 8,
+# With $n$ blocks in each stage, there are $6n + 2$ layers with weights. That is why we meet depths such as 8,
 # 20, 32 and 56. The *width* is the number of channels in the first stage.
 
 
@@ -286,8 +288,8 @@ figure(
 
 # %% [markdown]
 # More data would help the first network. The second cannot use the data that it has. The same is true
-# of the 56-layer plain network in the opening figure: it has almost no gap, with <data value="degradation/plain-56-train">60.8%</data> training error and
-# <data value="degradation/plain-56-test">62.1%</data> test error. **It is not overfitting.**
+# of the 56-layer plain network in the opening figure: it has almost no gap, with <data value="degradation/plain-56-train">32.3%</data> training error and
+# <data value="degradation/plain-56-test">33.9%</data> test error. **It is not overfitting.**
 #
 # ## Suspect 2: too little capacity
 #
@@ -436,7 +438,7 @@ Explorer(
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def draw_gradients(depth, epoch):
-    axes = {"x": "Layer", "y": "Norm", "log": "y", "y_range": (1e-4, 1e3)}
+    axes = {"x": "Layer", "y": "Norm", "log": "y", "y_range": (3e-3, 300)}
     chart = Chart("The gradient at each block's output", **axes)
     for shortcut, kind in KINDS.items():
         runs = cifar.where(depth=depth, shortcut=shortcut)
@@ -448,16 +450,16 @@ def draw_gradients(depth, epoch):
 Explorer(
     draw_gradients,
     depth=Slider("Depth", DEPTHS, 56),
-    epoch=Slider("Epochs trained", range(16)),
+    epoch=Slider("Epochs trained", range(25)),
     caption="A line that climbs towards the left is an exploding gradient; one that sank would be a "
-    "vanishing one. Slide through the first few epochs. On 128 training images; three seeds.",
+    "vanishing one. Slide through the first few epochs. On 128 training images; five seeds.",
 )
 
 # %% [markdown]
 # This suspect was at the scene. Before training, the 56-layer plain network's gradient is over a
-# thousand times larger at the first layer than at the last. The residual network's grows far less. After
-# two epochs the plain network's line is flat, yet it goes on learning slowly.
-# <!-- leans on: degradation/gradient-starts-thousandfold -->
+# thousand times larger at the first layer than at the last. The residual network's grows too, but only some thirtyfold. After
+# two epochs the plain network's line is no steeper than the residual one's, and still it learns slowly. At no epoch does its gradient vanish.
+# <!-- leans on: degradation/gradient-starts-thousandfold, degradation/residual-starts-thirtyfold, degradation/explosion-ends-early, gradient-survives=holds -->
 #
 # The first huge steps might have done lasting harm. To test that, take the gradient's size out of the
 # picture. The *Adam* optimiser divides each weight's step by the recent size of that weight's gradient.
@@ -612,27 +614,27 @@ Explorer(
 # %% [markdown]
 # The two chains can express exactly the same functions. What the shortcut changes is which of them lie
 # *near the start*. A deep plain network begins as dozens of random scramblings in a row. A deep residual
-# network begins as a running sum, which still contains its input. Your branches do not start at zero. But batch norm holds each at one size while the sum
-# grows, so the later ones are small beside it. [Chapter
+# network begins as a running sum, which still contains its input. Your branches start random, not at zero. But batch norm makes each add about the same amount
+# to a growing sum, so the tenth changes it far less than the first. Most blocks therefore start close to a copy. [Chapter
 # 3](03-residual-algebra.ipynb) works out that sum.
 #
 # ## Does depth help on new images?
 #
-# So far we have asked only about the training set. In the paper, depth lowers the test error too:
-# from 8.75% at 20 layers to 6.97% at 56, on CIFAR-10. Our small study seems to disagree. `compare`
+# So far we have asked mostly about the training set. In the paper, depth lowers the test error too:
+# from 8.75% at 20 layers to 6.97% at 56, on CIFAR-10. Does it in ours? `compare`
 # subtracts two errors seed by seed, and gives an interval for the true difference.
 
 # %%
-cifar = experiments.get("degradation").evidence()  # the opening figure's records
-residual = cifar.where(shortcut="A")  # "A" is the shortcut that you built
+study = experiments.get("degradation")
+residual = study.evidence().where(shortcut="A")  # "A" is the shortcut that you built
 compare(residual.where(depth=20), residual.where(depth=56), "test_error")
 
 # %% [markdown]
-# The interval spans zero, so this study finds no gain. But could it have found one? Its 56-layer ResNet
-# has <data value="degradation/resnet-56-train">0.7%</data> training error and <data value="degradation/resnet-56-test">40.9%</data> test error. *This* network overfits. With so few images, and no
-# *augmentation* (random shifts and flips, which make each pass look new), extra depth goes into
-# memorising. Watch the answer change as the experiment grows.
-# <!-- leans on: residual-depth-generalises=inconclusive -->
+# It does. The deeper ResNet is ahead in every seed, by <data value="degradation/reference-gain">2.0</data> points on average. **With shortcuts, depth is a gain on new images too.**
+# <!-- leans on: residual-depth-generalises=holds, degradation/every-seed-gains -->
+#
+# A smaller experiment would have missed this. We also trained narrower networks, for fewer epochs, on 20,000 images and
+# with no *augmentation* (random shifts and flips, which make each pass look new). Watch the answer change as the experiment grows.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -646,10 +648,9 @@ def gain_from_depth(title, errors):
 
 
 def by_seed(scale):
-    runs = degradation.recorded(scale, whole=False).where(shortcut="A")
-    ends = [{r.config.seed: r for r in runs.where(depth=d)} for d in (20, 56)]
-    seeds = sorted(ends[0].keys() & ends[1].keys())
-    return [[100 * end[s].final["test_error"] for end in ends] for s in seeds]
+    runs = degradation.recorded(scale).where(shortcut="A")
+    ends = [runs.where(depth=depth).final("test_error") for depth in (20, 56)]
+    return 100 * np.transpose(ends)
 
 
 figure(
@@ -657,15 +658,14 @@ figure(
     gain_from_depth("Ours: 50,000 small images, augmented", by_seed("reference")),
     gain_from_depth("He et al.: 50,000 full-size images, augmented", [(8.75, 6.97)]),
     caption="ResNets on CIFAR-10. Every panel spans six points, so compare the slopes. A line of ours "
-    "is one seed. The first is our laptop scale (16×16, width 8, 15 epochs); the second our reference "
-    "scale (16×16, width 16, 24 epochs); the third the paper's Table 6 (32×32, width 16, 164 epochs).",
+    "is one seed. The first panel is the book's laptop scale (16×16, width 8, 15 epochs); the second its reference "
+    "scale, as in the opening figure (16×16, width 16, 24 epochs); the third the paper's Table 6 (32×32, width 16, 164 epochs).",
 )
 
 # %% [markdown]
-# With all the images, augmentation, a wider network and a longer run, the line turns over. The deeper ResNet is now ahead, by
-# <data value="degradation/reference-gain">2.2</data> points, much as in the paper. That is only the first of five planned seeds, and one of its two runs
-# kept its numbers in 32 bits and the other in 16, so it earns no verdict yet.
-# <!-- leans on: degradation/reference-has-one-seed, degradation/reference-precisions-differ -->
+# In the small study the lines slope the wrong way. Its 56-layer ResNet has <data value="degradation/small-resnet-56-train">0.7%</data> training error and <data value="degradation/small-resnet-56-test">40.9%</data> test
+# error. *This* network overfits: it had nothing left to fit, so extra depth could not help it.
+# <!-- leans on: degradation/small-study-slopes-up -->
 #
 # Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
 # could not have shown an effect is no evidence against it.** The errors themselves fall as the
@@ -675,10 +675,8 @@ figure(
 # ## The claims
 #
 # Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
-# seeds: see [how we decide](book/method.md). The claim about gradients is strict: at every epoch, the first layer's must be
-# larger than the last block's. One seed fails that once, narrowly, so its card is inconclusive, though no gradient comes near to vanishing. The four claims under the paper's own recipe need
-# a GPU.
-# <!-- leans on: gradient-survives=inconclusive, degradation/gradient-dips-once, degradation-at-full-size=not run -->
+# seeds: see [how we decide](book/method.md). The four claims under the paper's own recipe need a GPU.
+# <!-- leans on: degradation-at-full-size=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("01-degradation"))
@@ -691,7 +689,10 @@ ledger(experiments.judged("01-degradation"))
 # - **That the stale gradient is the cause.** We found it in the network that trains badly, and only at the start. Proof
 #   would need an experiment that changes this and nothing else.
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
-#   long recipe the collapse comes later: its 110-layer plain network errs on more than 60% of CIFAR-10.
+#   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
+# - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others
+#   used [16-bit](book/manual/speed.md#precision), which is faster. Leaving out that seed changes no verdict.
+#   <!-- leans on: degradation/precisions-are-as-told, degradation/verdicts-need-no-mixed-seed -->
 #
 # ## What to remember
 #

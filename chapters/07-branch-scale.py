@@ -411,7 +411,7 @@ Explorer(
 # a deeper ResNet. Here are those of chapter 1's reference networks.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-reference = experiments.get("degradation").recorded("reference", whole=False)
+reference = experiments.get("responses").evidence()
 responses = Chart(
     "Trained responses",
     x="Layer, by size of response",
@@ -429,14 +429,18 @@ for kind, shortcut in (("plain", "none"), ("residual", "A")):
 figure(
     responses.level(1, "untrained"),
     caption="The layers inside blocks, from the strongest to the weakest. All of CIFAR-10 at "
-    "16×16, augmented, 24 epochs with weight decay; one seed.",
+    "16×16, augmented, 24 epochs with weight decay; five seeds.",
 )
 
 # %% [markdown]
-# Training turns every layer down, and a deeper network further. The ResNet's mean response is
-# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. But the plain networks' means are about as small, though at 56 layers more unevenly spread, so here
-# the shortcut is not the cause; weight decay may be. This is one seed, so take it as a hint.
-# <!-- leans on: degradation/reference-has-one-seed, scale/every-response-falls, scale/plain-responses-alike, deeper-responses-smaller=not run -->
+# Training turns every layer down, and a deeper network further, as in the paper. The ResNet's mean response is
+# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. With more blocks to share the work, each adds less.
+# <!-- leans on: scale/every-response-falls, deeper-responses-smaller=holds -->
+#
+# The paper's other finding does not appear. At 56 layers, our plain network's mean is the smaller, at <data value="scale/plain-56-response">0.24</data>. So a small response is no proof
+# that a layer does little. In a plain network the next batch norm undoes any common scale, so the loss has no reason to resist weight decay. Ours is five
+# times the paper's, which may be why we disagree.
+# <!-- leans on: residual-responses-smaller=reversed -->
 #
 # ## Shattered gradients
 #

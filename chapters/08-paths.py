@@ -152,7 +152,7 @@ print("The Jacobian is the sum of its 16 paths.")
 #
 # To measure it, we run the whole network forwards. On the way back, we pick $k$ blocks at random, send
 # the gradient through the branch alone at those and through the shortcut alone at the rest, and take
-# the norm of what arrives.
+# the norm of what arrives. Like Veit et al., we then add those norms up. The vectors themselves mostly cancel, so trust the picture more than its exact lengths.
 #
 # > **Predict, then look.** Which lengths carry the gradient in our trained ResNet-110?
 
@@ -199,7 +199,7 @@ Explorer(
 # and at half the width, those lengths have <data value="paths/share-of-lengths-5-to-17">97%</data> of the summed norms.
 # <!-- leans on: short-paths-carry-the-gradient=holds -->
 #
-# This is why a deletion costs so little. A given branch lies on half of *all* the paths, but on only $k/L$ of those of length $k$. Of the paths that
+# This suggests why a deletion costs so little, though we have measured gradients and not outputs. A given branch lies on half of *all* the paths, but on only $k/L$ of those of length $k$. Of the paths that
 # count here, that is about a fifth.
 #
 # So the gradient reaches every block, as chapter 3 said, but by going *round* most of the 110 layers,
@@ -207,7 +207,7 @@ Explorer(
 # shortcut. (The plain network of [chapter 1](01-degradation.ipynb) is another matter: there the one
 # long path is all there is, and its gradient did not vanish.) The paper goes on to train with only 23
 # random blocks in each batch, and loses nothing by it.
-# <!-- leans on: short-paths-carry-the-gradient=holds, degradation/gradient-dips-once -->
+# <!-- leans on: short-paths-carry-the-gradient=holds, gradient-survives=holds -->
 #
 # Two cautions. A length is a *count* of branches, and they may lie anywhere: the short paths are not
 # the early layers, and every block lies on some of them. And, like the paper, we have added up norms,
@@ -256,7 +256,7 @@ Explorer(
 #
 # ### What did the lesion really take?
 #
-# A branch adds a mean and a spread to the stream, besides whatever it has to say about the image. Every later batch norm
+# A branch adds a mean and a spread to the running sum, the *stream*, besides whatever it has to say about the image. Every later batch norm
 # has *stored* the mean and spread that it met in training. Delete the branch, and they all subtract the wrong mean.
 # So some of the damage is not lost knowledge, but stale statistics.
 #
@@ -287,45 +287,60 @@ print(f"damaged, with fresh statistics: {error(damaged)}")
 # better-trained CIFAR-10 networks of [chapter 1](01-degradation.ipynb).
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-reference = experiments.get("degradation").recorded("reference", whole=False)
+CIFAR = {
+    "plain-20": {"depth": 20, "shortcut": "none"},
+    "ResNet-20": {"depth": 20, "shortcut": "A"},
+    "ResNet-56": {"depth": 56, "shortcut": "A", "lr": 0.1},
+}
+lesions = experiments.get("lesions").evidence()
 
 
-def draw_statistics(depth, kind):
-    runs = reference.where(depth=depth, shortcut="A")
-    draws = [run.measured["deletions"]["draws"] for run in runs]
+def both_statistics(title, x, places, errors, name):
+    """`errors` is (seeds, places, 2): with stored statistics, then with fresh ones."""
+    chart = Chart(title, x=x, y="Test error (%)", y_range=(10, 100))
+    colour = theme.colour(CIFAR[name]["shortcut"])
+    for which, (label, dash) in enumerate((("stored", "solid"), ("fresh", "dash"))):
+        rows = 100 * np.array(errors, float)[..., which]
+        style = {"dash": dash, "marker": "circle" if len(places) < 10 else None}
+        chart.seeds(places, rows, f"{label} statistics", colour, **style)
+    return chart.level(90, "")
+
+
+def draw_statistics(name, kind):
+    found = [run.measured["deletions"] for run in lesions.where(**CIFAR[name])]
+    errors = [own["single"] for own in found]
+    places = range(len(errors[0]))
+    single = both_statistics("One at a time", "Block deleted", places, errors, name)
+    single.level(100 * np.mean([own["intact"][0] for own in found]), "")
+    if "draws" not in found[0]:
+        return ["One deletion ruins this network, so we cut no further.", single]
+    draws = [own["draws"] for own in found]
     counts = sorted(map(int, draws[0][kind]))
-    errors = 100 * np.array(
-        [[d["intact"], *(np.mean(d[kind][str(n)], 0) for n in counts)] for d in draws]
-    )
-    chart = Chart(
-        f"ResNet-{depth}",
-        x="Blocks deleted" if kind == "deleted" else "Pairs swapped",
-        y="Test error (%)",
-        y_range=(10, 100),
-        x_ticks=[0, *counts],
-    )
-    for place, (name, dash) in enumerate((("stored", "solid"), ("fresh", "dash"))):
-        label, rows = f"{name} statistics", errors[..., place]
-        chart.seeds(
-            [0, *counts], rows, label, theme.RESIDUAL, dash=dash, marker="circle"
-        )
-    return chart.level(90, "guessing")
+    errors = [
+        [d["intact"], *(np.mean(d[kind][str(n)], 0) for n in counts)] for d in draws
+    ]
+    x = "Blocks deleted" if kind == "deleted" else "Pairs swapped"
+    return [single, both_statistics("Several at random", x, [0, *counts], errors, name)]
 
 
 Explorer(
     draw_statistics,
-    depth=Choice("Layers", (20, 56), 56),
-    kind=Choice("Lesion", {"delete blocks": "deleted", "swap pairs": "swapped"}),
-    caption="The gap between the lines is the damage that was only stale statistics. Fresh ones come from a small sample, so they can cost "
-    "a little when nothing is cut. Each stage's first block is "
-    "spared. One seed; each point is the mean of 30 random lesions.",
+    name=Choice("Network", list(CIFAR), "ResNet-56"),
+    kind=Choice("At random", {"delete": "deleted", "swap": "swapped"}),
+    caption="The gap between the lines is the damage that was only stale statistics. Fresh ones come from a small sample, so they cost "
+    "a little when nothing is cut. The dotted lines are guessing and the intact network. Five seeds; 2,048 test images. Plain blocks that change the shape cannot be deleted. "
+    "A ResNet has a second panel, on 512 of those images: a point there is the mean of 30 lesions that spare each stage's first block.",
 )
 
 # %% [markdown]
-# Intact, the ResNet-56 gets <data value="paths/reference-intact">14%</data> of these images wrong. With ten of its 27 blocks gone, it gets <data value="paths/ten-stored">51%</data>, and with fresh statistics <data value="paths/ten-fresh">28%</data>. So more than
-# half of that damage was not lost knowledge. The plain network of 20 layers, which is not drawn, is another matter. One deletion leaves it near guessing,
+# Intact, the ResNet-56 gets <data value="paths/reference-intact">14%</data> of the second panel's images wrong. With ten of its 27 blocks gone, it gets <data value="paths/ten-stored">55%</data>, and with fresh statistics <data value="paths/ten-fresh">29%</data>. So more than
+# half of that damage was not lost knowledge. The plain network is another matter. One deletion usually leaves it near guessing,
 # fresh statistics or not. **Whenever you cut a network that has batch norms, report both.**
-# <!-- leans on: degradation/reference-has-one-seed, paths/most-damage-is-stale, paths/fresh-statistics-leave-plain-guessing -->
+# <!-- leans on: stale-statistics-overstate-damage=holds, plain-damage-outlasts-fresh-statistics=holds, paths/most-damage-is-stale, paths/fresh-statistics-leave-plain-guessing -->
+#
+# A single block is not quite free here. Leaving aside each stage's first, deleting one costs the ResNet-56 a median of <data value="paths/resnet-56-median-rise">0.8</data> points. But the
+# earliest cost far more, which lifts the mean to <data value="paths/resnet-56-inner-rise">1.8</data>, above the one point that our claim allowed. This network is shallower than our ResNet-110 *and* has a harder task, and we have not separated the two.
+# <!-- leans on: an-inner-block-hardly-matters=reversed, paths/early-blocks-cost-most -->
 #
 # ### Your own surgery
 #
@@ -517,13 +532,13 @@ figure(
 # include testing the whole network after every epoch.
 # <!-- leans on: paths/runs-save-under-a-quarter -->
 #
-# Stochastic depth is also a *regulariser*: it makes the training set harder to memorise. In the paper's 500 epochs, it
+# Stochastic depth is also a *regulariser*: it makes the training set harder to memorise. In the 500 epochs of Huang et al., it
 # lowers the test error from 6.41% to 5.25% (110 layers, augmented CIFAR-10, at the best validation epoch), and it is now a
 # standard part of long training recipes.
 #
 # Our ten epochs show the price, and no reward. The gap between training and test error does shrink to less than half. But
 # the training error rises so far that the test error rises too, from <data value="paths/resnet-110-test">16.2%</data> to <data value="paths/stochastic-110-test">19.2%</data>. The likely reason is that
-# a regulariser needs time to fit the data in spite of it. The paper has a hint of this too: on ImageNet, with 120 epochs, the method was slightly worse.
+# a regulariser needs time to fit the data in spite of it. They have a hint of this too: on ImageNet, with 120 epochs, the method was slightly worse.
 # <!-- leans on: stochastic-depth-helps=reversed, paths/stochastic-halves-the-gap -->
 #
 # It also changes which blocks matter. Go back to the first figure, and choose stochastic-110. The spikes at the second and
@@ -545,45 +560,48 @@ figure(
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
+probed = experiments.get("block-probes").evidence()
+PROBED = CIFAR | {"ResNet-56, untrained": {"lr": 0}}
+
+
 def draw_probes(name):
     charts = []
     for shown in ("plain-20", name):
         chart = Chart(shown, x="Block", y="The probe's error (%)", y_range=(10, 100))
+        runs = probed.where(**PROBED[shown])
+        colour = theme.colour(runs[0].config.options["shortcut"])
         for probe, dash in (("own", "solid"), ("borrowed", "dot")):
-            errors = 100 * measured(shown, "readouts", probe)
-            chart.seeds(
-                range(errors.shape[1]), errors, probe, STYLES[shown][0], dash=dash
-            )
+            errors = 100 * np.array([run.measured["readouts"][probe] for run in runs])
+            chart.seeds(range(errors.shape[1]), errors, probe, colour, dash=dash)
         charts.append(chart)
     return charts
 
 
 Explorer(
     draw_probes,
-    name=Choice("Beside the plain network", list(NETWORKS)[1:], "ResNet-110"),
+    name=Choice("Beside the plain network", list(PROBED)[1:], "ResNet-56"),
     caption="The two lines meet at the end of each stage, where they are the same probe. Look at how they "
-    "get there. Least squares with a small penalty, on standardised features, fitted on 1,024 held-out images and scored on 1,024 "
-    "others; four seeds.",
+    "get there. Chapter 1's CIFAR-10 networks, five seeds; guessing gives 90%. Least squares with a small penalty, on "
+    "standardised features, fitted on 1,024 held-out images and scored on 1,024 others.",
 )
 
 # %% [markdown]
-# In the plain network, the borrowed probe is already guessing when moved back by one block: each block writes
-# a new code. At the same depth, the ResNet-20's is only <data value="paths/resnet-20-borrowing-costs">8.1</data> points worse there than that block's
-# own probe (in the last stage). In the
-# ResNet-110, it improves *steadily* through each stage, block by block, as it would if one estimate
+# The solid lines fall: block by block, both networks make the label easier to read. The dotted lines tell them apart.
+# In the plain network, the borrowed probe is already guessing when moved back by one block, so each block writes
+# a new code. At the same depth, the ResNet-20's is only <data value="paths/resnet-20-borrowing-costs">9.7</data> points worse there than that block's
+# own probe (in the last stage). In the ResNet-56, it improves *steadily* through each stage, as it would if one estimate
 # were being refined.
-# <!-- leans on: blocks-share-features=holds, paths/borrowed-probe-improves-steadily -->
+# <!-- leans on: blocks-share-features=holds, paths/plain-borrowing-guesses, paths/borrowed-probe-improves-steadily -->
 #
-# The solid lines add a sobering detail. The label is about as readable after the first block as at the
-# end of the first stage, and all 54 blocks improve the probe by only <data value="paths/probe-gain">3.6</data> points. In the last stage,
-# the borrowed probe has little left to gain after the first ten blocks.
-# <!-- leans on: paths/first-stage-adds-little, paths/last-blocks-add-little -->
+# But any running sum approaches its own total, trained or not. So choose the untrained network, which is the control. Its
+# dotted line stays high, but it too closes on the solid one by degrees, not in the plain network's single jump. That much comes from the wiring alone. Its solid line *climbs*, from <data value="paths/untrained-first-probe">63%</data> to <data value="paths/untrained-last-probe">80%</data>, as random
+# branches bury the picture in noise. **The shortcut makes the blocks share a code, and training makes them improve it.**
+# <!-- leans on: refinement-is-learned=holds, paths/untrained-borrowing-improves -->
 #
-# And the fit with the theory is loose. At the first block of a ResNet-110's stage, the borrowed probe is wrong more often
-# than not, which is a very rough first estimate. Besides, any running sum approaches its own total,
-# trained or not. What the probes establish is less than the theory says: the code *drifts* in a ResNet,
-# and is *rewritten* by every plain block.
-# <!-- leans on: blocks-share-features=holds, paths/borrowed-probe-starts-wrong -->
+# The fit with the theory is still loose. At the start of the ResNet-56's first two stages, the borrowed probe is wrong more often
+# than not, which is a very rough first estimate. And a probe cannot tell an old feature made sharper from a new one written beside it. What we have
+# shown is less than the theory says: the code *drifts* in a ResNet, and is *rewritten* by every plain block.
+# <!-- leans on: paths/borrowed-probe-starts-wrong -->
 #
 # ## Paper beside ours
 
@@ -599,8 +617,8 @@ ledger(experiments.judged("08-paths"))
 # - **That the long paths are useless.** They carry little gradient, which is not the same as adding
 #   nothing to the function. [Chapter 9](09-variable-depth.ipynb) asks whether a mixture of lengths is
 #   itself worth something.
-# - **That deep networks waste their blocks in general.** Our task is easy, and 110 layers are far more
-#   than it needs. The pretrained ResNet-18 of [chapter 13](13-audit.ipynb) has large branches.
+# - **That deep networks waste their blocks in general.** Clothes are easy, and 110 layers are far more
+#   than they need. On CIFAR-10, our ResNet-56 misses its blocks more. The pretrained ResNet-18 of [chapter 13](13-audit.ipynb) has large branches.
 # - **How stochastic depth does in a long run.** Huang et al. train for 500 epochs, and we for ten. The ledger lists our
 #   longer study, which has not been run.
 #   <!-- leans on: stochastic-depth-regularises=not run -->

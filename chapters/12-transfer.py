@@ -46,8 +46,13 @@ from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, interpolate
 from torch.testing import assert_close
 
 torch.set_num_threads(1)
-reference = experiments.get("degradation").recorded("reference", whole=False)
+frozen = experiments.get("frozen-features").evidence()
 STAGES = (1, 2, 3)
+FROZEN = {
+    "plain": {"shortcut": "none"},
+    "residual": {"shortcut": "A", "lr": 0.1},
+    "residual, untrained": {"lr": 0},
+}
 
 
 def draw_transfer(depth, labels):
@@ -56,10 +61,10 @@ def draw_transfer(depth, labels):
         x="Stage whose output is read",
         y="Error on clothes (%)",
         x_ticks=STAGES,
-        y_range=(0, 62),
+        y_range=(0, 68),
     )
-    for kind, shortcut in (("plain", "none"), ("residual", "A")):
-        runs = reference.where(depth=depth, shortcut=shortcut)
+    for kind, arm in FROZEN.items():
+        runs = frozen.where(depth=depth, **arm)
         found = [run.measured["transfer"] for run in runs]
         place = found[0]["labels"].index(labels)
         errors = 100 * np.array([own["stored"] for own in found])[..., place]
@@ -72,18 +77,22 @@ Explorer(
     draw_transfer,
     depth=Choice("Layers", (20, 56), 56),
     labels=Slider("Labelled clothes", (256, 1024, 4096), 1024),
-    caption="Above the dotted line, a backbone is worse than none. The backbones had 24 epochs on all of "
-    "CIFAR-10 at 16×16. The classifier learns from as many Fashion-MNIST images as the slider says, and is tested on others. One seed.",
+    caption="Above the dotted line, a backbone is worse than none. The trained ones had 24 epochs on all of "
+    "CIFAR-10 at 16×16. The classifier learns from as many Fashion-MNIST images as the slider says, and is tested on others. Five seeds.",
 )
 
 # %% [markdown]
 # The ResNet has never seen a sleeve, and yet its features beat the raw pixels at every stage. With 1,024 labels, the
-# second stage of ResNet-56 gives an error of <data value="transfer/resnet-56-stage-2">14.7%</data>, against the pixels' <data value="transfer/pixels">20.5%</data>. The last stage is less useful, perhaps because it
+# second stage of ResNet-56 gives an error of <data value="transfer/resnet-56-stage-2">15.6%</data>, against the pixels' <data value="transfer/pixels">20.5%</data>. That is owed to
+# training, since the same network with its random starting weights gives <data value="transfer/untrained-56-stage-2">26.8%</data>. The last stage is less useful, perhaps because it
 # has specialised in frogs and lorries.
-# <!-- leans on: degradation/reference-has-one-seed, transfer/resnets-beat-pixels, transfer/last-stage-is-worst -->
+# <!-- leans on: resnet-features-beat-pixels=holds, resnet-features-beat-untrained=holds, transfer/resnets-beat-pixels, transfer/last-stage-is-worst -->
 #
-# A plain network's first stage can be as good, but it loses far more on the way. At 56 layers and the last stage, the error is <data value="transfer/plain-56-stage-3">55.1%</data>, which is much worse than using no network at all.
-# One reason may be that this network trained badly: on CIFAR-10 it gets <data value="transfer/plain-56-cifar">31.6%</data> wrong, and the ResNet <data value="transfer/resnet-56-cifar">15.5%</data>. Another, which we have not tested, is that a plain layer passes on only what its own task
+# Now choose 20 layers. The plain network matches the ResNet at the first stage, and then falls behind. At 56 layers it ends at <data value="transfer/plain-56-stage-3">54.5%</data>, which is
+# worse than the pixels, and worse than the untrained ResNet. The stale batch statistics of [chapter 8](08-paths.ipynb) are not to blame: taken afresh on clothes, they give <data value="transfer/plain-56-fresh">52.8%</data>.
+# <!-- leans on: shortcuts-keep-features-at-56=holds, transfer/plain-starts-as-well, transfer/plain-56-loses-to-untrained -->
+#
+# One reason may be that this network trained badly: on CIFAR-10 it gets <data value="degradation/plain-56-test">33.9%</data> wrong, and the ResNet <data value="degradation/resnet-56-test">15.6%</data>. Another, which we have not tested, is that a plain layer passes on only what its own task
 # needs, where a shortcut passes on the rest too.
 #
 # ## Two ways to reuse a network
@@ -152,7 +161,7 @@ except SkipnbError as error:
 # What pretraining is worth is its lead over the *better* of the two.
 #
 # One control is not enough. In an earlier study of ours, backbones trained for only six epochs beat a random one
-# handsomely. But every one of them lost to the pixels, so that lead showed nothing.  (By this rule the opening figure is incomplete: it lacks the random network.)
+# handsomely. But every one of them lost to the pixels, so that lead showed nothing.
 # <!-- leans on: transfer/short-backbones-lose-to-pixels -->
 #
 # ## From labels to boxes
@@ -232,7 +241,7 @@ class Pyramid(nn.Module):
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-backbone = reference.where(keep_weights=True)[0].model()
+backbone = experiments.get("degradation").evidence().where(keep_weights=True)[0].model()
 cat = adaptive_avg_pool2d(photograph(), (48, 72))
 torch.manual_seed(0)
 with torch.no_grad():
@@ -406,11 +415,9 @@ ledger(experiments.judged("12-transfer"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **How sure the first figure is.** It has one seed, where the ledger asks for five. Of our two controls, it has only the pixels.
-#   <!-- leans on: degradation/reference-has-one-seed, resnet-features-beat-pixels=not run -->
 # - **Why shortcuts make that difference.** It may be only that the plain network of 56 layers learned its own task less well. At 20 layers
 #   the two are closer on CIFAR-10, and a gap on clothes remains.
-#   <!-- leans on: transfer/gap-remains-at-20 -->
+#   <!-- leans on: shortcuts-keep-features-at-20=holds -->
 # - **What laterals and pretraining are worth in general.** The nuclei are one picture, one seed and one untuned recipe. A fairer test, on blood
 #   cells of three sizes, is defined as the experiment `faster-rcnn`. It has not been run.
 #   <!-- leans on: laterals-help-detection=not run -->
@@ -436,7 +443,7 @@ ledger(experiments.judged("12-transfer"))
 # gradients that turned out not to vanish in [chapter 1](01-degradation.ipynb), the lesions of [chapter
 # 8](08-paths.ipynb), the frozen gates of [chapter 10](10-gates-revisited.ipynb). And none shows
 # that a design is *necessary*. A failed baseline is a fact about the ways that were tried.
-# <!-- leans on: degradation/gradient-dips-once -->
+# <!-- leans on: gradient-survives=holds -->
 #
 # Nor can any of them tell you whether the skips in *your* network are doing what you think. That is the
 # [next chapter](13-audit.ipynb).

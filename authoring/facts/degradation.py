@@ -2,6 +2,7 @@ import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb import experiments
+from skipnb.training import Records
 
 QUOTED = {
     "He et al. 2015a": "8.75% 6.97% 27.94% 28.54% 27.88% 25.03% 60%",
@@ -24,27 +25,59 @@ def facts() -> Facts:
     )
     yield "adam-keeps-the-gap", abs(adam - sgd) < 0.03
 
-    reference = experiments.get("degradation").recorded("reference", whole=False)
-    larger = reference.where(shortcut="A")
-    gain = mean(larger, "test_error", depth=20) - mean(larger, "test_error", depth=56)
-    yield "reference-gain", f"{100 * gain:.1f}"
-    shown = {run.config.seed for run in reference if run.config.options["depth"] in (20, 56)}
-    yield "reference-has-one-seed", shown == {0} and gain > 0
-    precisions = {run.environment["precision"] for run in larger.where(depth=20, seed=0)}
-    yield (
-        "reference-precisions-differ",
-        precisions != {run.environment["precision"] for run in larger.where(depth=56, seed=0)},
-    )
+    yield from _depths()
+    yield from _gradients()
+    yield from _small_study()
+    yield from _precisions()
 
-    cifar = evidence("degradation")
-    plain, residual = cifar.where(shortcut="none"), cifar.where(shortcut="A")
-    for depth in (8, 56):
+
+def _depths() -> Facts:
+    plain, residual = (evidence("degradation").where(shortcut=kind) for kind in ("none", "A"))
+    for depth in (20, 56):
         yield f"plain-{depth}-train", percent(mean(plain, depth=depth))
     yield "plain-56-test", percent(mean(plain, "test_error", depth=56))
     yield "resnet-56-train", percent(mean(residual, depth=56))
     yield "resnet-56-test", percent(mean(residual, "test_error", depth=56))
+    shallow, middle, deep = (mean(plain, depth=depth) for depth in (8, 20, 56))
+    yield "plain-gains-then-loses", 0 < shallow - middle < 0.03 < deep - shallow
+    runs = evidence("degradation")
+    excess = runs.curves("train_error")[:, -1] - runs.final("train_error")
+    yield "curves-end-a-little-higher", excess.min() > 0 and excess.max() < 0.05
+    gains = _gains_from_depth(residual)
+    yield "reference-gain", f"{100 * gains.mean():.1f}"
+    yield "every-seed-gains", gains.min() > 0
 
-    flows = [run.measured["flow"] for run in plain.where(depth=56)]
-    ratios = np.array([[f["gradient"][0] / f["gradient"][-1] for f in flow] for flow in flows])
-    yield "gradient-starts-thousandfold", ratios[:, 0].min() > 1000
-    yield "gradient-dips-once", (ratios < 1).sum() == 1
+
+def _gains_from_depth(runs: Records) -> np.ndarray:
+    return runs.where(depth=20).final("test_error") - runs.where(depth=56).final("test_error")
+
+
+def _gradients() -> Facts:
+    def growth(shortcut: str) -> np.ndarray:
+        """From the last block back to the first layer: (seeds, epochs)."""
+        runs = evidence("degradation").where(depth=56, shortcut=shortcut)
+        norms = np.array([[flow["gradient"] for flow in run.measured["flow"]] for run in runs])
+        return norms[..., 0] / norms[..., -1]
+
+    plain, residual = growth("none"), growth("A")
+    yield "gradient-starts-thousandfold", plain[:, 0].min() > 1000
+    yield "residual-starts-thirtyfold", 25 < residual[:, 0].mean() < 40
+    yield "explosion-ends-early", plain[:, 2].mean() < residual[:, 2].mean()
+
+
+def _small_study() -> Facts:
+    runs = experiments.get("degradation").recorded("laptop").where(shortcut="A")
+    yield "small-resnet-56-train", percent(mean(runs, depth=56))
+    yield "small-resnet-56-test", percent(mean(runs, "test_error", depth=56))
+    yield "small-study-slopes-up", _gains_from_depth(runs).max() < 0
+
+
+def _precisions() -> Facts:
+    runs = evidence("degradation")
+    full = {run.config for run in runs if run.environment["precision"] == "float32"}
+    told = (*runs.where(depth=8), *runs.where(depth=20, seed=0))
+    yield "precisions-are-as-told", full == {run.config for run in told}
+    unmixed = Records(run for run in runs if run.config.seed != 0)
+    claims = [claim for claim in experiments.CLAIMS if claim.experiment.name == "degradation"]
+    alike = (claim.compare(unmixed)[1] == claim.compare(runs)[1] for claim in claims)
+    yield "verdicts-need-no-mixed-seed", all(alike)

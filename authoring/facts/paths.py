@@ -5,8 +5,9 @@ import numpy as np
 import torch
 
 from authoring.facts.common import Facts, evidence, mean, percent
-from skipnb import datasets, experiments, models, probes
-from skipnb.experiments.lesions import FRESH, STORED
+from skipnb import datasets, models, probes
+from skipnb.experiments.degradation import TRAINED, UNTRAINED
+from skipnb.experiments.lesions import FRESH, STORED, single_rise
 from skipnb.experiments.paths import NETWORKS, gradient_shares, single_damage
 from skipnb.probes.statistics import with_fresh_statistics
 from skipnb.training import Record, Records
@@ -93,19 +94,25 @@ def _untrained_factor(run: Record) -> float:
 
 
 def _statistics() -> Facts:
-    runs = experiments.get("degradation").recorded("reference", whole=False)
-
-    def deletions(**arm: object) -> list[dict]:
-        return [run.measured["deletions"] for run in runs.where(**arm)]
-
-    draws = [own["draws"] for own in deletions(depth=56, shortcut="A")]
+    deep = evidence("lesions").where(depth=56)
+    draws = [run.measured["deletions"]["draws"] for run in deep]
+    intact = np.mean([own["intact"][STORED] for own in draws]).item()
     stored, fresh = np.mean([own["deleted"]["10"] for own in draws], (0, 1))
-    yield "reference-intact", percent(draws[0]["intact"][STORED], 0)
+    yield "reference-intact", percent(intact, 0)
     yield "ten-stored", percent(stored, 0)
     yield "ten-fresh", percent(fresh, 0)
-    yield "most-damage-is-stale", stored - fresh > (stored - draws[0]["intact"][STORED]) / 2
-    plain = np.array([own["single"] for own in deletions(depth=20, shortcut="none")], float)
-    yield "fresh-statistics-leave-plain-guessing", np.nanmean(plain[..., FRESH]) > 0.8
+    yield "most-damage-is-stale", stored - fresh > (stored - intact) / 2
+    yield "resnet-56-inner-rise", f"{100 * np.mean([single_rise(r, STORED) for r in deep]):.1f}"
+
+    def single(runs: Records) -> np.ndarray:
+        return np.array([run.measured["deletions"]["single"] for run in runs], float).mean(0)
+
+    whole = np.mean([run.measured["deletions"]["intact"][STORED] for run in deep])
+    rises = single(deep)[:, STORED].reshape(3, -1)[:, 1:] - whole
+    yield "resnet-56-median-rise", f"{100 * np.median(rises):.1f}"
+    yield "early-blocks-cost-most", rises.argmax() == 0 and rises.max() > 5 * np.median(rises)
+    plain = single(evidence("lesions").where(shortcut="none"))
+    yield "fresh-statistics-leave-plain-guessing", np.nanmean(plain[:, FRESH]) > 0.8
 
 
 def _summed_over_real(run: Record) -> float:
@@ -132,14 +139,19 @@ def _stochastic_depth() -> Facts:
 
 
 def _probes() -> Facts:
-    def errors(network: str) -> list[np.ndarray]:
-        return [_measured(network, "readouts", probe) for probe in ("own", "borrowed")]
+    def errors(**arm: Any) -> list[np.ndarray]:
+        """Of the own probes and of the borrowed ones: each (stages, blocks)."""
+        found = [run.measured["readouts"] for run in evidence("block-probes").where(**arm)]
+        return [np.mean([f[k] for f in found], 0).reshape(3, -1) for k in ("own", "borrowed")]
 
-    own, borrowed = errors("ResNet-20")
-    yield "resnet-20-borrowing-costs", f"{100 * (borrowed[-2] - own[-2]):.1f}"
-    own, borrowed = errors("ResNet-110")
-    yield "borrowed-probe-improves-steadily", np.diff(borrowed.reshape(3, -1)).max() < 0.005
-    yield "borrowed-probe-starts-wrong", borrowed[STAGE_STARTS].min() > 0.5
-    yield "probe-gain", f"{100 * (own[0] - own[-1]):.1f}"
-    yield "first-stage-adds-little", abs(own[0] - own[STAGE_STARTS[1] - 1]) < 0.01
-    yield "last-blocks-add-little", borrowed[STAGE_STARTS[2] + 10] - borrowed[-1] < 0.02
+    _, borrowed = errors(shortcut="none")
+    yield "plain-borrowing-guesses", borrowed[:, -2].min() > 0.8
+    own, borrowed = errors(depth=20, shortcut="A")
+    yield "resnet-20-borrowing-costs", f"{100 * (borrowed - own)[-1, -2]:.1f}"
+    own, borrowed = errors(depth=56, **TRAINED)
+    yield "borrowed-probe-improves-steadily", np.diff(borrowed).max() < 0
+    yield "borrowed-probe-starts-wrong", borrowed[:2, 0].min() > 0.5
+    own, borrowed = errors(**UNTRAINED)
+    yield "untrained-first-probe", percent(own[0, 0], 0)
+    yield "untrained-last-probe", percent(own[-1, -1], 0)
+    yield "untrained-borrowing-improves", (borrowed[:, -1] < borrowed[:, 0]).all()

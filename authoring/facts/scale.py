@@ -3,7 +3,6 @@ from statistics import fmean
 import numpy as np
 
 from authoring.facts.common import Facts, arm_errors, evidence, mean, percent
-from skipnb import experiments
 from skipnb.experiments.branches import BLOCKS, REMEDIES
 from skipnb.experiments.scale import ARMS, dead_share, rough_share
 
@@ -22,18 +21,15 @@ def facts() -> Facts:
 
 
 def _responses() -> Facts:
-    runs = experiments.get("degradation").recorded("reference", whole=False)
+    runs = evidence("responses")
 
     def response(**arm: object) -> float:
         return np.mean([run.measured["responses"]["std"] for run in runs.where(**arm)]).item()
 
-    residual = {depth: response(depth=depth, shortcut="A") for depth in (20, 56)}
-    for depth, size in residual.items():
-        yield f"resnet-{depth}-response", f"{size:.2f}"
-    shown = (*runs.where(depth=20), *runs.where(depth=56))
-    yield "every-response-falls", all(max(run.measured["responses"]["std"]) < 1 for run in shown)
-    gaps = (response(depth=depth, shortcut="none") - size for depth, size in residual.items())
-    yield "plain-responses-alike", all(abs(gap) < 0.05 for gap in gaps)
+    for depth in (20, 56):
+        yield f"resnet-{depth}-response", f"{response(depth=depth, shortcut='A'):.2f}"
+    yield "plain-56-response", f"{response(depth=56, shortcut='none'):.2f}"
+    yield "every-response-falls", all(max(run.measured["responses"]["std"]) < 1 for run in runs)
 
 
 def _remedies() -> Facts:

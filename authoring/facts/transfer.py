@@ -1,7 +1,7 @@
 import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
-from skipnb import experiments
+from skipnb.experiments.degradation import TRAINED, UNTRAINED
 from skipnb.experiments.transfer import BACKBONES, probe_error
 
 QUOTED = {
@@ -12,22 +12,26 @@ QUOTED = {
 
 
 def facts() -> Facts:
-    runs = experiments.get("degradation").recorded("reference", whole=False)
+    runs = evidence("frozen-features")
 
-    def by_stage(depth: int, shortcut: str) -> np.ndarray:
-        own = runs.where(depth=depth, shortcut=shortcut)
+    def by_stage(depth: int, shortcut: str, state: dict = TRAINED) -> np.ndarray:
+        own = runs.where(depth=depth, shortcut=shortcut, **state)
         return np.mean([[probe_error(run, stage) for stage in (1, 2, 3)] for run in own], 0)
 
     pixels = runs[0].measured["transfer"]["pixels"][1]
     resnets = np.array([by_stage(depth, "A") for depth in (20, 56)])
     yield "pixels", percent(pixels)
     yield "resnet-56-stage-2", percent(resnets[1, 1])
+    yield "untrained-56-stage-2", percent(by_stage(56, "A", UNTRAINED)[1])
     yield "plain-56-stage-3", percent(by_stage(56, "none")[2])
-    for name, shortcut in (("plain", "none"), ("resnet", "A")):
-        yield f"{name}-56-cifar", percent(mean(runs, "test_error", depth=56, shortcut=shortcut))
+    plain = [run.measured["transfer"] for run in runs.where(depth=56, shortcut="none")]
+    fresh = np.mean([own["fresh"][2][1] for own in plain]).item()
+    yield "plain-56-fresh", percent(fresh)
+    untrained = by_stage(56, "A", UNTRAINED)[2]
+    yield "plain-56-loses-to-untrained", min(fresh, by_stage(56, "none")[2]) > untrained > pixels
     yield "resnets-beat-pixels", resnets.max() < pixels
     yield "last-stage-is-worst", (resnets.argmax(1) == 2).all()
-    yield "gap-remains-at-20", by_stage(20, "none")[2] > resnets[0, 2] + 0.05
+    yield "plain-starts-as-well", abs(by_stage(20, "none")[0] - resnets[0, 0]) < 0.015
     short = [mean(evidence("transfer"), "test_error", frozen=True, **a) for a in BACKBONES.values()]
     yield "short-backbones-lose-to-pixels", min(short) > pixels
     for name, laterals in (("with-laterals", True), ("without", False)):

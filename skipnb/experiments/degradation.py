@@ -115,6 +115,7 @@ DEGRADATION = Experiment(
     grid=_degradation,
     cost={"live": "15 s", "laptop": "35 min", "reference": "6 hours", "paper": "hours"},
     arms=("shortcut", "depth"),
+    book_scale="reference",
 )
 FULL_SIZE = Experiment(
     name="degradation-full-size",
@@ -223,7 +224,6 @@ CLAIMS = (
         unit="ratio",
         smallest=2.0,
         precondition=trained("plain-20", **_ARMS["plain-20"]),
-        note="The ratio comes near 1 early in training, but never near zero",
     ),
     Claim(
         id="tuning-does-not-cure",

@@ -38,8 +38,8 @@ def test_a_figures_table_has_the_records_numbers_and_follows_its_controls(page, 
     figure = page.locator("#figure-1")
     figure.get_by_text("The numbers").click()
     figure.get_by_label("Depth").fill("1")
-    row = figure.locator("table").first.get_by_role("row", name=re.compile("^20 layers 15 "))
-    runs = experiments.get("degradation").recorded().where(depth=20, shortcut="none")
+    row = figure.locator("table").first.get_by_role("row", name=re.compile("^20 layers 24 "))
+    runs = experiments.get("degradation").evidence().where(depth=20, shortcut="none")
     expected = 100 * runs.curves("train_error")[:, -1].mean()
     assert float(row.locator("td").last.inner_text()) == pytest.approx(expected, abs=0.01)
 

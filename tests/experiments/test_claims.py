@@ -81,7 +81,7 @@ def lenders(study):
         live = study.configs("live") if "live" in study.cost else []
         if measuring := [config for config in live if config.measure]:
             return sweep(measuring[:1], jobs=1)
-        return experiments.get("degradation").recorded("reference", whole=False).where(depth=56)
+        return experiments.get("degradation").evidence().where(depth=56)
     return experiments.get("degradation").recorded()
 
 
