@@ -691,7 +691,7 @@ ledger(experiments.judged("01-degradation"))
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
 # - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others
-#   used [16-bit](book/manual/speed.md#precision), which is faster. Leaving out that seed changes no verdict.
+#   used 16-bit, which is faster. Leaving out that seed changes no verdict.
 #   <!-- leans on: degradation/precisions-are-as-told, degradation/verdicts-need-no-mixed-seed -->
 #
 # ## What to remember
