@@ -108,7 +108,8 @@ STUDIES = [s for s in experiments.EXPERIMENTS.values() if claims_on(s) and s.boo
 def test_every_claim_reads_every_scale_in_any_order(study):
     assert all(study.book_scale in claim.scales for claim in claims_on(study))
     for scale in study.cost.keys() - {"live"}:
-        records = study.recorded() if scale == "laptop" else stand_ins(study, scale)
+        is_recorded = study.largest_recorded_scale(among=[scale])
+        records = study.recorded(scale) if is_recorded else stand_ins(study, scale)
         orders = records[::-1], Records(random.Random(0).sample(list(records), len(records)))
         for claim in (claim for claim in claims_on(study) if scale in claim.scales):
             given = [claim.given.recorded()] if claim.given else []
