@@ -434,7 +434,7 @@ figure(
 
 # %% [markdown]
 # Training turns every layer down, and a deeper network further, as in the paper. The ResNet's mean response is
-# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56. With more blocks to share the work, each adds less.
+# <data value="scale/resnet-20-response">0.43</data> at 20 layers and <data value="scale/resnet-56-response">0.27</data> at 56.
 # <!-- leans on: scale/every-response-falls, deeper-responses-smaller=holds -->
 #
 # The paper's other finding does not appear. At 56 layers, our plain network's mean is the smaller, at <data value="scale/plain-56-response">0.24</data>. So a small response is no proof

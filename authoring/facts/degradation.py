@@ -32,7 +32,8 @@ def facts() -> Facts:
 
 
 def _depths() -> Facts:
-    plain, residual = (evidence("degradation").where(shortcut=kind) for kind in ("none", "A"))
+    runs = evidence("degradation")
+    plain, residual = runs.where(shortcut="none"), runs.where(shortcut="A")
     for depth in (20, 56):
         yield f"plain-{depth}-train", percent(mean(plain, depth=depth))
     yield "plain-56-test", percent(mean(plain, "test_error", depth=56))
@@ -40,7 +41,6 @@ def _depths() -> Facts:
     yield "resnet-56-test", percent(mean(residual, "test_error", depth=56))
     shallow, middle, deep = (mean(plain, depth=depth) for depth in (8, 20, 56))
     yield "plain-gains-then-loses", 0 < shallow - middle < 0.03 < deep - shallow
-    runs = evidence("degradation")
     excess = runs.curves("train_error")[:, -1] - runs.final("train_error")
     yield "curves-end-a-little-higher", excess.min() > 0 and excess.max() < 0.05
     gains = _gains_from_depth(residual)
