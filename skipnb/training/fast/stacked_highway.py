@@ -31,8 +31,9 @@ class StackedHighway(nn.Module):
     def __init__(self, bodies: Sequence[Any]) -> None:
         super().__init__()
         self.activation = type(bodies[0][0].branch[1])
-        layers = zip(*bodies, strict=True)
-        self.weights = nn.ParameterList(torch.stack([_joined(b) for b in same]) for same in layers)
+        # Laid out column by column in memory, which is how their gradients come out soonest.
+        layers = (torch.stack([_joined(b).T for b in same]) for same in zip(*bodies, strict=True))
+        self.weights = nn.ParameterList(layer.mT for layer in layers)
 
     @staticmethod
     def suits(body: nn.Module) -> bool:
@@ -86,7 +87,7 @@ class _Layers(torch.autograd.Function):
             torch.ops.aten.sigmoid_backward.grad_input(dt, t, grad_input=dt)
             g.sub_(torch.mul(g, t, out=dh))  # what the carry gate passes on
             through_activation(dh, h, dh)
-            weight_gradients.append(torch.bmm(dz, state.mT))
+            weight_gradients.append(torch.bmm(state, dz.mT).mT)
             g.baddbmm_(weight[:, :, :width].mT, dz)
         return None, g.mT, *reversed(weight_gradients)
 

@@ -1,5 +1,6 @@
 """Jobs in worker processes on this machine, one a core or GPU."""
 
+import gc
 import math
 import os
 import queue
@@ -92,6 +93,7 @@ def _start_worker(reports: Any, parent_alive: Connection) -> None:
     _reports = reports
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with_parent, args=(parent_alive,), daemon=True).start()
+    gc.freeze()  # or building a deep network sets off searches through all of torch for garbage
 
 
 def _exit_with_parent(parent_alive: Connection) -> None:
