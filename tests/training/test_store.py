@@ -16,6 +16,7 @@ from skipnb.training.loop import Trainer
 from skipnb.training.storage.naming import name_of
 from skipnb.training.sweeps.jobs import Job
 from skipnb.training.sweeps.store import PACK, Store, pack
+from skipnb.training.sweeps.streams import complete_all
 
 SPELLINGS = [mlp(options=o) for o in ({}, {"gate_bias": -2}, {"gate_bias": -2.0, "width": 50})]
 
@@ -71,6 +72,21 @@ def test_studies_share_a_run_as_an_arm_a_start_and_a_teacher(tmp_path, trained):
         "reference", out=tmp_path, jobs=1
     )
     assert sorted(trained) == [0, 1, 2, 3, 7] and second[0] == first[1]
+
+
+def test_no_worker_begins_a_run_while_another_trains_its_start(tmp_path, trained, monkeypatch):
+    def last_first(groups, devices, report, deadline):
+        for group in reversed(groups):
+            began = len(trained)
+            complete_all(group, devices[0], report)
+            each_trained.append(len(trained) - began)
+
+    each_trained = []
+    monkeypatch.setattr("skipnb.training.sweeps.run_in_workers", last_first)
+    heir = replace(family("transfer_classifier", 8, width=4), start=resnet(7))
+    grid = [resnet(7), resnet(8), replace(heir, seed=2), replace(heir, seed=3)]
+    toy_study(grid).run("reference", out=tmp_path, jobs=2)
+    assert each_trained == [1, 1, 1, 1] and trained == [8, 7, 3, 2]
 
 
 def test_a_start_is_stored_and_gives_what_training_it_afresh_gives(tmp_path, trained):

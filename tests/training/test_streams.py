@@ -53,6 +53,12 @@ def test_runs_that_do_not_fit_together_go_on_one_at_a_time(orders, monkeypatch):
     assert_as_alone(orders)
 
 
+def test_room_is_kept_for_each_run_before_any_trains(orders, tmp_path):
+    rooms = []
+    streams.complete_all(orders[:2], "cpu", lambda *_: rooms.append([*tmp_path.rglob("room")]))
+    assert len(rooms[0]) == 2 and not [*tmp_path.rglob("room")]
+
+
 def test_only_a_gpu_takes_several_jobs_and_only_of_one_data_set():
     rates = [resnet(lr=step / 100) for step in range(1, 11)]
     orders = [streams.Order(Job((c,)), None) for c in [*rates, mlp()]]

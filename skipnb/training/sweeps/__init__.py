@@ -125,13 +125,16 @@ def _what_checks_read(config: Config) -> str:
 
 
 def _waves(orders: Sequence[Order]) -> list[list[Order]]:
-    """Of jobs that train the same networks, all but the first wait, and then borrow from it."""
+    """A job waits, and then borrows, if another trains its networks, its start or its teacher."""
+    trainings = [tuple(config.training for config in job.configs) for job, _ in orders]
+    planned = {config for configs in trainings for config in configs}
     first: dict[tuple[Config, ...], Order] = {}
     later = []
-    for order in orders:
-        if first.setdefault(tuple(c.training for c in order.job.configs), order) is not order:
+    for order, configs in zip(orders, trainings, strict=True):
+        waits = any(part in planned for c in configs for part in (c.start, c.teacher))
+        if waits or first.setdefault(configs, order) is not order:
             later.append(order)
-    return [wave for wave in (list(first.values()), later) if wave]
+    return [list(first.values()), *_waves(later)] if orders else []
 
 
 def worker_devices(device: str | None, jobs: int | None) -> list[str]:

@@ -89,7 +89,7 @@ class Job:
             if not self.done(store):
                 records = self._borrowed(store, device)
                 if not records:
-                    with self._room_kept(checkpoint.with_name("room"), store):
+                    with self.room_kept(store):
                         records = self.train(device, checkpoint, report, store)
                 store.add(records)
             shutil.rmtree(checkpoint.parent, ignore_errors=True)
@@ -131,8 +131,9 @@ class Job:
         return records
 
     @contextmanager
-    def _room_kept(self, placeholder: Path, store: Store) -> Iterator[None]:
+    def room_kept(self, store: Store) -> Iterator[None]:
         """Hold disk space for the results, so that a full disk stops a run before it starts."""
+        placeholder = self.checkpoint(store).with_name("room")
         epochs, kept = count_epochs(self.configs[0]), store.keeps_networks
         sizes = (room_for(c, epochs, weights=c.keep_weights or kept) for c in self.configs)
         # Random, or a file system that compresses would keep no room for it.

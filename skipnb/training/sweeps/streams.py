@@ -52,12 +52,13 @@ def complete_all(group: Sequence[Order], device: str, report: Report) -> None:
 
 
 def _advance_together(group: Sequence[Order], device: str, report: Report) -> None:
-    with ExitStack() as locks:
+    with ExitStack() as held:
         lanes: list[tuple[Job, Run, torch.cuda.Stream]] = []
         for job, store in group:
             if not _repeatable(job.configs[0]) or job.done(store) or job.donors(store):
                 continue
-            if locks.enter_context(job.claimed(store, wait=False)):
+            if held.enter_context(job.claimed(store, wait=False)):
+                held.enter_context(job.room_kept(store))
                 with torch.cuda.stream(stream := torch.cuda.Stream(device)):
                     run = job.run(device, store)
                     run.begin(job.checkpoint(store))
