@@ -7,8 +7,11 @@ import pytest
 import torch
 from helpers import convnet, family, language, mlp, resnet, taught, trainer, unet
 
+from skipnb import tasks
 from skipnb.datasets import Data
 from skipnb.models.beyond.coordinates import coordinate_mlp
+from skipnb.models.two_stage import faster_rcnn
+from skipnb.tasks import examples_of, task_type
 from skipnb.training import Config, Recipe, sweep, train
 from skipnb.training.sweeps.jobs import Job
 
@@ -17,6 +20,7 @@ needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no
 needs_imaging = pytest.mark.skipif(
     not all(map(find_spec, ("scipy", "PIL", "tifffile"))), reason="masks need the imaging libraries"
 )
+needs_codecs = pytest.mark.skipif(not find_spec("imagecodecs"), reason="a photograph needs it")
 CUDA = torch.device("cuda")
 ADAMW = {"optimiser": "adamw", "lr": 0.002}
 DETECTOR = replace(unet(), model="detector", options={"depth": 8}, recipe=Recipe(steps=2, tile=16))
@@ -24,6 +28,7 @@ SHORT = Recipe(epochs=2, batch_size=64, lr=0.02)
 TASKS = {
     "classes": resnet(),
     "classes, AdamW": resnet(**ADAMW, clip=1),
+    "zoomed": resnet(augment=True, zoom=(1.0, 1.5)),
     "recomputed": resnet(options={"checkpoint": True}),
     "gates": family("resnet_variant", 8, shortcut="exclusive-gate", width=4),
     "flat": mlp(nesterov=True),
@@ -47,6 +52,13 @@ TASKS = {
         SHORT,
     ),
 }
+NEEDS = {"masks": needs_imaging, "boxes": needs_imaging, "regression": needs_codecs}
+OBJECTS = Config(
+    faster_rcnn,
+    {"imagenet": False, "classes": 1, "width": 8},
+    Data("nuclei-boxes-sample", train=4),
+    Recipe(epochs=2, batch_size=2, lr=0.001, optimiser="adamw", augment=True),
+)
 each_device = pytest.mark.parametrize(
     ("device", "precision", "tolerance"),
     [
@@ -62,7 +74,7 @@ each_device = pytest.mark.parametrize(
 @each_device
 @pytest.mark.parametrize(
     "config",
-    [pytest.param(c, id=n, marks=[needs_imaging] * c.data.has_masks) for n, c in TASKS.items()],
+    [pytest.param(c, id=n, marks=NEEDS.get(n, ())) for n, c in TASKS.items()],
 )
 def test_every_task_and_optimiser_follows_the_cpu(config, device, precision, tolerance):
     emulated = device == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
@@ -72,6 +84,25 @@ def test_every_task_and_optimiser_follows_the_cpu(config, device, precision, tol
     theirs = train(config, device="cpu", progress=False)
     for name in ("train_loss", "test_loss"):
         assert ours.curves[name] == pytest.approx(theirs.curves[name], rel=tolerance)
+
+
+@each_device
+@needs_imaging
+@pytest.mark.skipif(not find_spec("torchvision"), reason="no torchvision")
+def test_faster_rcnn_follows_the_cpu_roughly(device, precision, tolerance):
+    """Its loss is over a random sample of the anchors, and a GPU draws another."""
+    ours = train(OBJECTS, device=device, precision=precision, progress=False)
+    theirs = train(OBJECTS, device="cpu", progress=False)
+    assert ours.curves["train_loss"] == pytest.approx(theirs.curves["train_loss"], rel=0.2)
+
+
+@needs_imaging
+@needs_codecs
+def test_no_task_is_left_out():
+    cases = (task_type(examples_of(c.data), c.build(), c.recipe) for c in TASKS.values())
+    kinds = (kind for kind in vars(tasks).values() if isinstance(kind, type))
+    every = {kind for kind in kinds if hasattr(kind, "plan")} - {tasks.Task, tasks.Imitation}
+    assert every - {*cases} == {tasks.Objects}  # which the test above takes
 
 
 @each_device

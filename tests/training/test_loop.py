@@ -115,6 +115,7 @@ ON_EVERY_PATH = [
     [family("resnet_variant", 8, shortcut="shortcut-gate", width=2)],
     [family("preact_resnet", 11, width=2)],
     [family("cifar_densenet", 10, growth_rate=2)],
+    [resnet(augment=True, zoom=(1.0, 1.5))],
     [unet()],
     [unet("window_classifier")],
     [mlp()],
