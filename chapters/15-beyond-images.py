@@ -464,7 +464,7 @@ ledger(claims.values())
 # - **How another speaker, or another split, would do.** The intervals reflect the seeds alone.
 # - **That our networks are at their best.** Only the learning rate was tuned, and in four of the five tasks on a single seed. For two networks the best rate
 #   was still at the end of its list: the shallow one for speech, and the residual one for the graph.
-#   <!-- leans on: beyond/two-rates-are-at-an-edge -->
+#   <!-- leans on: book/only-four-rates-are-at-an-edge -->
 #
 # ## What to remember
 #

@@ -2,7 +2,6 @@ import numpy as np
 
 from authoring.facts.common import Facts, percent
 from skipnb import experiments
-from skipnb.experiments import beyond
 
 QUOTED: dict[str, str] = {}
 _SHOWN = {
@@ -58,13 +57,3 @@ def _across_tasks() -> Facts:
     underfits = gaps("plain", "shallow", "train_error") > 0.01
     yield "training-error-tells", underfits.tolist() == [False, True, True, False, True]
     yield "gates-and-sums-are-close", abs(gaps("highway", "residual", "test_error")).max() < 0.02
-    at_an_edge = {
-        (study.name, arm)
-        for study in beyond.STUDIES
-        for arm in study.arms
-        if study.config(arm, 0).recipe.lr in (min(study.rates), max(study.rates))
-    }
-    yield (
-        "two-rates-are-at-an-edge",
-        at_an_edge == {("speech", "shallow"), ("citations", "residual")},
-    )

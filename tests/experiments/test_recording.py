@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from helpers import mlp, numbers, python, resnet, toy_study
 
+from skipnb import commands
 from skipnb.cli import main
 from skipnb.experiments.recording import missing, record
 from skipnb.training import train
@@ -70,6 +71,14 @@ def test_the_command_says_what_is_left(tmp_path, capsys):
         main(["record", "tour", "--scale", "live", "--minutes", "0", "--out", str(tmp_path)]) == 0
     )
     assert "tour: 5 of 5 runs are left" in capsys.readouterr().out
+
+
+def test_the_command_keeps_some_of_its_minutes_for_stopping(tmp_path, monkeypatch):
+    given = {}
+    monkeypatch.setattr(commands, "record", lambda *_, **options: given.update(options) or [])
+    monkeypatch.setattr(time, "process_time", lambda: 4)  # as if Python had taken so long to start
+    main(["record", "tour", "--scale", "live", "--minutes", "2", "--out", str(tmp_path)])
+    assert 100 < given["seconds"] < 116
 
 
 def test_a_report_needs_no_data_set(tmp_path, capsys, monkeypatch):

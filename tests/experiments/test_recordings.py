@@ -3,6 +3,7 @@ from helpers import ROOT
 
 from skipnb import experiments
 from skipnb.files import BOOK_RECORDS
+from skipnb.probes.measurements import MEASUREMENTS
 from skipnb.training.sweeps.store import names
 
 EVERY = experiments.EXPERIMENTS.values()
@@ -22,6 +23,11 @@ def test_the_book_holds_the_grids_runs_packed_and_nothing_else():
     assert {f: len(names(f)) for f in folders} == found
     assert weights == set(BOOK_RECORDS.glob("*/*/*.safetensors"))
     assert not list(BOOK_RECORDS.glob("*/*/*.json")), "run: python run.py sync"
+
+
+def test_the_manual_says_what_each_measurement_holds():
+    page = (ROOT / "book/manual/records.md").read_text(encoding="utf-8")
+    assert not [name for name in MEASUREMENTS if f"| `{name}` |" not in page]
 
 
 def test_data_stays_under_25_megabytes():
