@@ -1,4 +1,4 @@
-"""Chapter 12: what a backbone trained on CIFAR-10 is worth on clothes, and for finding nuclei."""
+"""Chapter 12: what a trained backbone is worth on clothes, and for finding nuclei."""
 
 from dataclasses import replace
 from itertools import product
@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from skipnb.datasets import Data
-from skipnb.experiments.claims import Claim, Quantity, one, trained
+from skipnb.experiments.claims import Claim, Precondition, Quantity, one, trained
 from skipnb.experiments.degradation import (
     SHORT_RECIPE,
     TRAINED,
@@ -15,7 +15,8 @@ from skipnb.experiments.degradation import (
     untrained_runs,
 )
 from skipnb.experiments.experiment import Experiment, seeds
-from skipnb.training import Config, Recipe, Record
+from skipnb.models.transfer import frozen_resnet18
+from skipnb.training import Config, Recipe, Record, Records
 
 CHAPTER = "12-transfer"
 BACKBONES: dict[str, dict] = {
@@ -68,6 +69,15 @@ def _detection(scale: str) -> list[Config]:
     return [replace(run, measure=("boxes",), keep_weights=live) for run in runs]
 
 
+def _imagenet(scale: str) -> list[Config]:
+    """Nothing trains: the measurement fits its own probes. A seed draws the untrained weights."""
+    data, recipe = Data("fashion-mnist-sample", train=128, test=128), Recipe(steps=1, **UNTRAINED)
+    return [
+        Config(frozen_resnet18, {"imagenet": i}, data, recipe, seed=seed, measure=("transfer",))
+        for seed, i in product(range(5), (True, False))
+    ]
+
+
 FEATURES = Experiment(
     name="frozen-features",
     chapter=CHAPTER,
@@ -79,6 +89,16 @@ FEATURES = Experiment(
     cost={"reference": "5 hours"},
     arms=("shortcut", "depth", "lr"),
     book_scale="reference",
+)
+IMAGENET = Experiment(
+    name="imagenet-features",
+    chapter=CHAPTER,
+    question="What are the frozen features of ImageNet's ResNet-18 worth on clothes?",
+    grid=_imagenet,
+    cost={"reference": "3 min"},
+    arms=("imagenet",),
+    book_scale="reference",
+    mixed_precision=False,
 )
 CLASSIFICATION = Experiment(
     name="transfer",
@@ -96,7 +116,7 @@ DETECTION = Experiment(
     cost={"live": "10 s", "laptop": "6 min"},
     arms=("pretrained", "depth", "shortcut"),
 )
-EXPERIMENTS = (FEATURES, CLASSIFICATION, DETECTION)
+EXPERIMENTS = (FEATURES, IMAGENET, CLASSIFICATION, DETECTION)
 
 
 def probe_error(run: Record, stage: int) -> float:
@@ -107,6 +127,17 @@ def probe_error(run: Record, stage: int) -> float:
 
 def _probed(stage: int, **arm: Any) -> Quantity:
     return lambda runs: probe_error(one(runs, **arm), stage)
+
+
+def _best_untrained(runs: Records) -> float:
+    found = one(runs, imagenet=False).measured["transfer"]
+    place = found["labels"].index(1024)
+    return min(stage[place] for statistics in ("stored", "fresh") for stage in found[statistics])
+
+
+def _imagenet_beats_pixels(runs: Records) -> bool:
+    trained = runs.where(imagenet=True)
+    return all(probe_error(run, 2) < run.measured["transfer"]["pixels"][1] for run in trained)
 
 
 def _precision(backbone: str) -> Quantity:
@@ -143,6 +174,19 @@ CLAIMS = (
         smaller=("trained", _probed(2, **_RESNET)),
         precondition=trained("The ResNet", **_RESNET),
         note="The claim was fixed after seeing the trained network's first seed",
+    ),
+    Claim(
+        id="imagenet-features-beat-untrained",
+        kind="question",
+        experiment=IMAGENET,
+        statement="With 1,024 labelled clothes, a linear probe errs less on the second stage of "
+        "ImageNet's ResNet-18 than on the best stage of the same network untrained.",
+        paper="Not tested by He et al. 2015a, who always fine-tune.",
+        larger=("untrained", _best_untrained),
+        smaller=("ImageNet", _probed(2, imagenet=True)),
+        precondition=Precondition("ImageNet's features beat the pixels", _imagenet_beats_pixels),
+        note="There is one ImageNet network, so only the untrained one differs by seed. A smaller "
+        "trial was seen beforehand",
     ),
     *(
         Claim(

@@ -1,10 +1,13 @@
-"""New heads for the stem and body of a `cifar_resnet`, which a `start` run supplies."""
+"""New heads for a trained backbone: a `start` run's `cifar_resnet`, or ImageNet's ResNet-18."""
 
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
 from skipnb.errors import require_counts
 from skipnb.models.blocks import Network
-from skipnb.models.layers import conv_bn
+from skipnb.models.imagenet import imagenet_resnet
+from skipnb.models.layers import classifier, conv_bn
+from skipnb.models.pretrained import pretrained_resnet
 from skipnb.models.resnet import cifar_resnet
 from skipnb.models.sizes import limited
 
@@ -67,3 +70,17 @@ def detector(
     backbone.requires_grad_(not frozen)
     head = nn.Sequential(*conv_bn(4 * width, 32, 3), nn.ReLU(), nn.Conv2d(32, 5, 1))
     return Detector(backbone.stem, backbone.body, head)
+
+
+def frozen_resnet18(*, imagenet: bool) -> Network:
+    """For small grey pictures of ten classes. Only the head learns; batch statistics stay too."""
+    backbone = pretrained_resnet(18) if imagenet else imagenet_resnet(18)
+    backbone.eval().requires_grad_(False)
+    return Network(nn.Sequential(_Enlarge(), backbone.stem), backbone.body, classifier(512, 10))
+
+
+class _Enlarge(nn.Module):
+    """ImageNet's networks are used to colour, and their stem quarters the side."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return interpolate(x, size=48, mode="bilinear").expand(-1, 3, -1, -1)
