@@ -368,7 +368,7 @@ Explorer(
 #
 # Each chapter puts its main *claims* to the test like this, with the paper's evidence beside ours.
 # A program computes each verdict from our recorded runs. A *precondition* checks first that those runs could have shown the
-# effect. The *scale* names their size: *laptop* runs are quick, and *reference* ones thorough. A *difference* is the first number minus the
+# effect. The *scale* names their size: a *laptop* study is quick, and a *reference* one has longer runs, or more seeds. A *difference* is the first number minus the
 # second. [How we decide](book/method.md) explains
 # the verdicts, and the [ledger](book/ledger.md) lists them all.
 

@@ -555,7 +555,7 @@ ledger(experiments.judged("02-highway"))
 #
 # 1. **A highway layer blends its input with a proposal:** $y = T \odot H + (1 - T) \odot x$. A shut gate
 #    makes it a wire, for the signal and for the gradient.
-# 2. **The gates must start shut,** and more so in a deeper network: $b_T \lesssim -\ln L$.
+# 2. **In a deep network the gates must start shut,** and the deeper, the more so: $b_T \lesssim -\ln L$.
 # 3. **Gates take away most of the cost of depth.** Whether depth then helps depends on the task, so always
 #    race against a shallow network too.
 # 4. **Trained gates are sparse and depend on the input.** Most layers make small corrections, and the network

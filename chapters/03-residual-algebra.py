@@ -265,7 +265,7 @@ Explorer(
 
 # %% [markdown]
 # At 8 layers the choice makes no difference. By 20, C is already behind in our runs. At 56 its test error is
-# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B's two projections slow the fit, and cost about two points on test images. One in every block costs far more.
+# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B, with its two projections, is about two points behind A, but three seeds are too few to rank them. A projection in every block costs far more.
 # <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20, algebra/b-costs-two-points -->
 #
 # Large, long runs are more forgiving. On ImageNet, with 16 blocks, C was in fact slightly the best: 24.19%,

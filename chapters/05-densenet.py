@@ -113,7 +113,7 @@ Explorer(
 # | DenseNet-BC-100 | **0.8 million** | 4.51% | 22.27% |
 # | DenseNet-BC-190 | 25.6 million | **3.46%** | **17.18%** |
 #
-# (All with shifts and flips. The DenseNets trained for 300 epochs, and the ResNet for fewer. "BC" is explained below.)
+# (All with shifts and flips. The DenseNets trained for 300 epochs, and the ResNet for fewer. Its 4.62% is with batches of 64; chapter 3 gave 4.92%, with 128. "BC" is explained below.)
 #
 # On ImageNet, DenseNet-201 has 20 million parameters and a top-1 error of 22.58%. ResNet-101 has more than
 # twice as many, and 23.6%. (Both with one crop of each validation image.)
@@ -493,7 +493,7 @@ ledger(experiments.judged("05-densenet"))
 #    tied together.
 # 2. **Layers that need not pass anything on can be very narrow.** That is the authors' account of why a DenseNet matches
 #    a ResNet with a fraction of the parameters.
-# 3. **Parameters, multiply-adds, seconds and memory are four different costs.** A DenseNet wins on the first.
+# 3. **Parameters, multiply-adds, seconds and memory are four different costs.** A DenseNet wins clearly on the first, and often on the second.
 #    Without checkpointing, its memory grows as the square of a block's length.
 # 4. **To learn what a network uses, cut it.** A picture of weights needs a control, such as the untrained network.
 #

@@ -475,18 +475,18 @@ Explorer(
 # <data value="unet/nuclei-all-skips-rand-error">25.0%</data>. Part of that is better edges, and part is that fewer nuclei run together:
 # <data value="unet/nuclei-all-skips-merged">17.0%</data> are merged with another, against <data value="unet/nuclei-no-skips-merged">19.4%</data>. The pixel error moves by only a tenth of a point. It is a share of
 # the whole image, so it barely notices small nuclei and thin gaps.
-# <!-- leans on: unet/pixel-error-moves-a-tenth -->
+# <!-- leans on: unet/skips-lower-nuclei-rand-error, unet/pixel-error-moves-a-tenth -->
 #
 # **One fine skip is nearly enough.** The top skip alone does about as well as all three, and so does the middle one. The lowest has
 # already lost some detail to two poolings, and it recovers only part of the gain.
 # <!-- leans on: top-skip-matters-most=holds, unet/one-fine-skip-suffices -->
 #
 # On membranes the skips help too, but less: from <data value="unet/membranes-no-skips-iou">61.0%</data> to <data value="unet/membranes-all-skips-iou">62.8%</data>. There the IoU scores the membranes, and the Rand error the cells between them. The pixel error is lower with skips in every seed. But the seeds differ
-# too much for us to rank the single skips, or to see a gain in the Rand error.
-# <!-- leans on: skips-find-membranes=holds, unet/skips-lower-membrane-pixel-error, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive -->
+# too much for us to rank the single skips, or to see a gain in the Rand or the warping error.
+# <!-- leans on: skips-find-membranes=holds, unet/skips-lower-membrane-pixel-error, top-skip-beats-lowest=inconclusive, skips-lower-rand-error=inconclusive, skips-lower-warping-error=inconclusive -->
 #
 # Must a skip be concatenated? A U-Net of the same size that *adds* its skips, as a ResNet would, scores <data value="unet/membranes-add-iou">62.7%</data> on membranes, against
-# <data value="unet/membranes-concat-iou">63.2%</data>. These are other runs than those above, and their ten seeds cannot tell the two apart.
+# <data value="unet/membranes-concat-iou">63.2%</data>. These are means of ten seeds, four more than above, and they cannot tell the two apart.
 # <!-- leans on: concatenating-beats-adding=inconclusive -->
 #
 # ## The rest of the method
@@ -612,7 +612,7 @@ Explorer(
 #
 # Turning and deforming the tiles closed much of that gap, but only by raising the training error. The membranes' held-out IoU was
 # <data value="unet/scarce-none-iou">57.2%</data> without them and <data value="unet/scarce-deformed-iou">53.9%</data> with them, which six seeds cannot tell apart. Perhaps one section already shows membranes at
-# every angle and in many shapes. Deformation may earn its keep on whole cells, which we did not try.
+# every angle and in many shapes. Deformation may earn its keep on whole cells, which we did not try. So this is no case against augmentation, which remains standard where labelled images are few.
 # <!-- leans on: augmentation-helps-unet=inconclusive, elastic-deformation-helps=inconclusive, unet/augmenting-only-raises-training-error -->
 #
 # ### Overlap the tiles
@@ -671,7 +671,7 @@ table([{"Method": k, "Multiply-adds a pixel": f"{v:,.0f}"} for k, v in work.item
 # wide looking on coarse maps, where looking is cheap, so it sees about three times as far as the window's 33 pixels,
 # for half the work of the one-pass row.
 #
-# To race them fairly, we narrowed the window until it did only a little more work than the U-Net, and chose each one's learning rate on
+# To race them fairly, we narrowed the window until a training step did only a little more work than the U-Net's, and chose each one's learning rate on
 # validation sections. On our membranes, the window then gets <data value="unet/window-pixel-error">9.5%</data> of the pixels wrong, and the U-Net <data value="unet/rival-pixel-error">8.4%</data>.
 # <!-- leans on: unet-beats-window=holds, unet/one-rate-suits-both -->
 #

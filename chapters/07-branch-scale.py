@@ -99,7 +99,7 @@ def draw_growth(remedy, blocks):
     start.seeds(places, growth(remedy, blocks), "measured", theme.RESIDUAL)
     start.line(places, derived, "derived", dash="dot")
     after = Chart("Trained, with 32 blocks", x=UNEXPLAINED, y="", x_range=(0, 104))
-    for name in (*ARMS, "two blocks", "no blocks"):
+    for name in (*ARMS, "ReZero, slow α", "two blocks", "no blocks"):
         errors = 100 * painters[name].final("test_error").clip(max=1)
         after.row(name, errors, theme.RESIDUAL if name == remedy else theme.NEUTRAL)
     return [start, after]
@@ -111,7 +111,7 @@ Explorer(
     blocks=Slider("Blocks L", (8, 32, 64), 32),
     caption="Fully connected residual networks, two layers a block; “none” is no remedy. Left: three untrained "
     "networks; watch the axis. Right: the squared error on held-out pixels, as a share of one flat colour's. Six seeds; 1,000 "
-    "steps of SGD, each remedy at its best rate on validation pixels. “Two blocks” has ÷ √L. A run that diverged is drawn at 100%.",
+    "steps of SGD, each remedy at its best rate on validation pixels. “Two blocks” has ÷ √L, and “slow α” is explained below. A run that diverged is drawn at 100%.",
 )
 
 # %% [markdown]
@@ -289,7 +289,7 @@ table(
 # photograph unexplained, and the plain factor $1/\sqrt{L}$ leaves <data value="scale/root">26.2%</data>. Six seeds cannot tell them apart.
 # <!-- leans on: scaling-paints-like-batch-norm=inconclusive -->
 #
-# Fixup does better than either, at <data value="scale/fixup">19.8%</data>, and ReZero is close behind. So **depth does not need normalisation.** Here the noise of a batch's
+# Fixup does better than either, at <data value="scale/fixup">19.8%</data>, and ReZero is close behind, if its $\alpha$ learns slowly (we will see why). So **depth does not need normalisation.** Here the noise of a batch's
 # statistics is probably a handicap, since a painter must be exact.
 # <!-- leans on: fixup-paints-like-batch-norm=holds, rezero-paints-like-batch-norm=holds, scale/fixup-is-best -->
 #
@@ -336,7 +336,7 @@ figure(
 #
 # ## Extreme depth
 #
-# Three papers each report an extreme depth: 900 highway layers, 1,202 residual ones, and 10,000 with Fixup. We trained all three, as thin as our processor required.
+# Three papers each report an extreme depth: 900 highway layers (an unfinished run, with no accuracy given), 1,202 residual ones, and 10,000 with Fixup. We trained all three, as thin as our processor required.
 #
 # Such a result needs a control that is easy to forget. Every remedy makes a deep network *start* nearer to a shallow one, and it may simply stay so. So we also train each network with *no
 # body*: only its first and last layers.
@@ -653,7 +653,7 @@ ledger(experiments.judged("07-branch-scale"))
 #   hard to beat.
 # - **That our dead channels are Szegedy et al.'s.** Ours die within 192 steps, and theirs died after tens of thousands.
 # - **That extreme depth can never help.** Our runs were short, thin, and on easy images.
-# - **That the controls cannot be trained.** The extreme networks had one learning rate each. A plain
+# - **That the networks which failed cannot be trained.** The extreme networks had one learning rate each. A plain
 #   network with a cleverer start, such as the looks-linear one
 #   above, might go much deeper than ours.
 # - **That a rough surface causes the failure.** The deep plain network's slice is drawn round a poor

@@ -238,7 +238,7 @@ def draw_damage(kind):
         ]
         counts = [0, *measured(name, "lesions", "counts")[0]]
         chart.seeds(counts, 100 * errors, name, colour, dash=dash, marker="circle")
-    return chart
+    return chart.level(90, "guessing")
 
 
 Explorer(
@@ -523,7 +523,7 @@ figure(
     cost,
     quality,
     caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of 15 training steps, timed when "
-    "the cell above ran; the whole runs of the second panel; and the share of branches that are computed. Right: four seeds, each with the same 640 steps; 2,048 test images.",
+    "the cell above ran; the whole runs of the second panel; and the share of branches that are computed. Right: four seeds, each with the same 640 steps; 2,048 test images, on which guessing would give 90%.",
 )
 
 # %% [markdown]
@@ -573,7 +573,7 @@ def draw_probes(name):
         for probe, dash in (("own", "solid"), ("borrowed", "dot")):
             errors = 100 * np.array([run.measured["readouts"][probe] for run in runs])
             chart.seeds(range(errors.shape[1]), errors, probe, colour, dash=dash)
-        charts.append(chart)
+        charts.append(chart.level(90, "guessing"))
     return charts
 
 
@@ -581,7 +581,7 @@ Explorer(
     draw_probes,
     name=Choice("Beside the plain network", list(PROBED)[1:], "ResNet-56"),
     caption="The two lines meet at the end of each stage, where they are the same probe. Look at how they "
-    "get there. Chapter 1's CIFAR-10 networks, five seeds; guessing gives 90%. Least squares with a small penalty, on "
+    "get there. Chapter 1's CIFAR-10 networks, five seeds. Least squares with a small penalty, on "
     "standardised features, fitted on 1,024 held-out images and scored on 1,024 others.",
 )
 

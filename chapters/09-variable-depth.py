@@ -262,7 +262,7 @@ rows = {
 }
 figure(
     *error_rows(rows),
-    caption="Two ways to train the same 13 plain layers. Five seeds; six epochs on 8,192 CIFAR-10 images at 12×12.",
+    caption="Two ways to train the same 13 plain layers. Five seeds; six epochs on 8,192 CIFAR-10 images at 12×12. Guessing would give 90%.",
 )
 
 # %% [markdown]

@@ -170,7 +170,7 @@ def paint(network, steps=500, rate=0.03):
 
 # %% [markdown]
 # > **Predict, then run.** The next cell trains two painters of eight layers for a few seconds. One starts
-# > with its gates nearly shut, and one with them shut tight. On digits, that made no difference. Will it
+# > with its gates nearly shut, and one with them shut tight. On digits, either would have trained. Will both
 # > here?
 
 # %%

@@ -347,6 +347,9 @@ alive = Chart(
     "Do the positions still differ?", x="Step", y="Share that differs", log="y"
 )
 learned = Chart("Training loss", x="Step", y="Bits a character")
+counts = novel.train_y.flatten().bincount().float()
+BY_FREQUENCY = torch.distributions.Categorical(counts).entropy().item() / math.log(2)
+learned.level(BY_FREQUENCY, "counting letters")
 for name, (colour, dash) in STARTS.items():
     shares, losses = starts[name]
     alive.line(range(100), shares, name, colour, dash=dash)
@@ -355,8 +358,8 @@ for name, (colour, dash) in STARTS.items():
 figure(
     alive,
     learned,
-    caption="One seed, at a rate that we chose to show the difference. The loss is a mean over ten steps. Knowing only the "
-    "letters' frequencies costs about 4.5 bits.",
+    caption="One seed, at a rate that we chose to show the difference. The loss is a mean over ten steps. The dotted line "
+    "is what the letters' frequencies alone would give.",
 )
 
 # %% [markdown]
@@ -377,7 +380,7 @@ def draw_stalls(rate):
         runs = attempts.where(stream=stream, ramp_steps=ramp, lr=rate)
         label = f"{name}: {sum(map(stalled, runs))} of {len(runs)} stall"
         chart.row(label, runs.final("train_loss") / math.log(2), colour)
-    return chart
+    return chart.row("counting letters", [BY_FREQUENCY])
 
 
 Explorer(
@@ -397,8 +400,9 @@ Explorer(
 # a lower rate. Adam rescales its gradients, so this explains less of our runs.
 #
 # With no shortcut at all, things are worse still. Attention *averages* over positions, and repeated averaging makes every position alike even before training
-# (exercise 5). In a short study of ours, six such layers learned only the letters' frequencies, warm-up or not.
-# <!-- leans on: transformers-need-skips=holds, sequences/no-skips-learn-frequencies -->
+# (exercise 5). In a short study of ours, six such layers learned only the letters' frequencies, warm-up or not. That is only a hint: with
+# shortcuts, those brief runs learned more, but still lost to a table of trigrams.
+# <!-- leans on: transformers-need-skips=not testable, sequences/no-skips-learn-frequencies -->
 #
 # ## A wider stream
 #

@@ -156,9 +156,44 @@ except SkipnbError as error:
     print(f"{error} The rest of the chapter does not need it.")
 
 # %% [markdown]
-# Expect the pixels and the random network to be close, and ImageNet's features to be well ahead. The first two are the controls that every transfer result needs. On centred pictures of clothes, the pixels are hard
+# Expect the pixels and the random network to be close, and ImageNet's features to be ahead of both. The first two are the controls that every transfer result needs. On centred pictures of clothes, the pixels are hard
 # to beat. And a random network is no blank: its convolutions and ReLUs already measure edges and textures of a sort.
-# What pretraining is worth is its lead over the *better* of the two.
+# What pretraining is worth is its lead over the *better* of the two. Here is the same test, recorded at every stage and with more labels.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+resnet18s = experiments.get("imagenet-features").evidence()
+
+
+def draw_imagenet(labels):
+    stages = (1, 2, 3, 4)
+    axes = {"x": "Stage whose output is read", "y": "Error on clothes (%)"}
+    chart = Chart("A frozen ResNet-18", x_ticks=stages, y_range=(0, 32), **axes)
+    arms = {"ImageNet": (True, theme.RESIDUAL), "untrained": (False, theme.NEUTRAL)}
+    for name, (imagenet, colour) in arms.items():
+        found = [run.measured["transfer"] for run in resnet18s.where(imagenet=imagenet)]
+        place = found[0]["labels"].index(labels)
+        errors = 100 * np.array([own["stored"] for own in found])[..., place]
+        chart.seeds(stages, errors, name, colour, marker="circle")
+    pixels = [100 * found[0]["pixels"][place]] * 4
+    return chart.line(stages, pixels, "raw pixels", dash="dot", width=1.5)
+
+
+Explorer(
+    draw_imagenet,
+    labels=Slider("Labelled clothes", (256, 1024, 4096), 1024),
+    caption="Slide to 256 labels: ImageNet's lead over the untrained network grows in the first three stages. There is one ImageNet network, and five untrained "
+    "ones; 1,024 test pictures. The clothes are 28×28 here, and were 16×16 in the opening figure, so the pixels score a little differently.",
+)
+
+# %% [markdown]
+# With 1,024 labels, ImageNet's first stage gives <data value="transfer/imagenet-stage-1">12.5%</data>, far below the pixels' <data value="transfer/full-size-pixels">22.1%</data>. But the *untrained* first stage
+# already gives <data value="transfer/random-stage-1">16.3%</data>. On so simple a task, more than half of that lead needs no training at all. Pretraining adds
+# about four points in each of the first three stages.
+# <!-- leans on: imagenet-features-beat-untrained=holds, transfer/imagenet-adds-four-points, transfer/random-gives-over-half, transfer/few-labels-widen-the-lead -->
+#
+# In the last stage it adds nothing. That stage was trained to tell one dog from another in large photographs, and of our pictures it sees
+# a map of just 2×2. **The less your images are like the backbone's own, the more you should try its early stages.**
+# <!-- leans on: transfer/imagenets-last-stage-adds-nothing -->
 #
 # One control is not enough. In an earlier study of ours, backbones trained for only six epochs beat a random one
 # handsomely. But every one of them lost to the pixels, so that lead showed nothing.

@@ -319,7 +319,7 @@ figure(
 )
 
 # %% [markdown]
-# Here depth pays. We give the squared error as a share of the true distances' variance. Two layers leave <data value="beyond/surface-steadied-shallow">2.5%</data> unexplained, and sixteen highway layers <data value="beyond/surface-steadied-highway">1.4%</data>. The plain network trains too, and
+# Here depth pays. We give the squared error as a share of the variance of the true distances, which are cut off at ±0.1, as by Park et al. Two layers leave <data value="beyond/surface-steadied-shallow">2.5%</data> unexplained, and sixteen highway layers <data value="beyond/surface-steadied-highway">1.4%</data>. The plain network trains too, and
 # eight seeds cannot tell it from the highway one. A *sum* beats the gate, at <data value="beyond/surface-steadied-residual">1.1%</data>.
 # <!-- leans on: surface-steadied-depth-pays=holds, surface-steadied-shortcuts-help=inconclusive, surface-steadied-gates-beat-sums=reversed -->
 #

@@ -4,6 +4,7 @@ from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb.experiments.densenet import cost_of
 
 QUOTED = {
+    "He et al. 2016": "4.92%",
     "Huang et al. 2017": "4.62% 22.71% 4.51% 22.27% 3.46% 17.18% 22.58%",
     "the released ResNet-101": "23.6%",
 }

@@ -6,7 +6,7 @@ import torch
 
 from authoring.facts.common import Facts, arm_errors, evidence, mean, percent
 from skipnb import datasets
-from skipnb.experiments.memory import table_bits
+from skipnb.experiments.sequences import table_bits
 from skipnb.experiments.transformers import WARM_UP_RATES, stalled
 
 QUOTED: dict[str, str] = {}

@@ -34,7 +34,24 @@ def facts() -> Facts:
     yield "plain-starts-as-well", abs(by_stage(20, "none")[0] - resnets[0, 0]) < 0.015
     short = [mean(evidence("transfer"), "test_error", frozen=True, **a) for a in BACKBONES.values()]
     yield "short-backbones-lose-to-pixels", min(short) > pixels
+    yield from _imagenet()
     for name, laterals in (("with-laterals", True), ("without", False)):
         (run,) = evidence("faster-rcnn-nuclei").where(laterals=laterals)
         yield f"nuclei-{name}", percent(run.measured["objects"]["ap"]["1"][0], 0)
     yield "cut-detector-underfits", mean(evidence("faster-rcnn-nuclei"), laterals=False) > 0.9
+
+
+def _imagenet() -> Facts:
+    runs = evidence("imagenet-features")
+    trained, random = (  # stages × numbers of labels
+        np.mean([run.measured["transfer"]["stored"] for run in runs.where(imagenet=imagenet)], 0)
+        for imagenet in (True, False)
+    )
+    pixels, lead = runs[0].measured["transfer"]["pixels"][1], random - trained
+    yield "full-size-pixels", percent(pixels)
+    yield "imagenet-stage-1", percent(trained[0, 1])
+    yield "random-stage-1", percent(random[0, 1])
+    yield "random-gives-over-half", pixels - random[0, 1] > lead[0, 1]
+    yield "imagenet-adds-four-points", abs(lead[:3, 1] - 0.04).max() < 0.01
+    yield "few-labels-widen-the-lead", (lead[:3, 0] > lead[:3, 1]).all()
+    yield "imagenets-last-stage-adds-nothing", lead[3].max() < 0.005

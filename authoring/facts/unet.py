@@ -34,6 +34,8 @@ def _skips() -> Facts:
         yield f"membranes-{merge}-iou", percent(merged.mean())
 
     yield "nuclei-no-skips-merged", percent(nuclei("no skips", "merged").mean())
+    mended = nuclei("no skips", "rand_error") - nuclei("all skips", "rand_error")
+    yield "skips-lower-nuclei-rand-error", interval(mended)[0] > 0
     saved = nuclei("no skips", "pixel_error") - nuclei("all skips", "pixel_error")
     yield "pixel-error-moves-a-tenth", round(100 * saved.mean(), 1) == 0.1
     kept, cut = (

@@ -102,8 +102,8 @@ check(route_variance)
 # singular value of the product lies between $(1 - \varepsilon)^L$ and $(1 + \varepsilon)^L$. With
 # $\varepsilon = c/L$ these tend to $e^{-c}$ and $e^{c}$.
 #
-# That is the worst case, in which all branches push the same way, as the explorer's opposing branch
-# does. Independent random branches partly cancel, like the steps of a random walk. Their sum grows as
+# That is the worst case, in which all branches push the same way.
+# Independent random branches partly cancel, like the steps of a random walk. Their sum grows as
 # $\sqrt{L}$, which is why they may be as large as $1/\sqrt{L}$.
 
 

@@ -109,7 +109,7 @@ for bias in (-3, -10):
 
 # %% [markdown]
 # At −3, which is far above the rule's −6, the network trains badly. At −10 it trains well, and its 49 highway
-# layers can go with next to no effect. A very low bias always "works", because it turns the network
+# layers can go with next to no effect. On a task this easy, a very low bias "works", because it turns the network
 # into a shallow one. When you read that some great depth was trained, ask for this control.
 #
 # **Marking.** One mark for each: trains both networks alike; reports each with and without its highway

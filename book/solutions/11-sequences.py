@@ -110,7 +110,7 @@ for stream in ("none", "pre-ln"):
 # %% [markdown]
 # Without shortcuts, the differences between positions shrink with every layer, until less than a
 # thousandth is left. The classifier then sees almost the same vector wherever it looks, and the best
-# that it can do is to predict the letters' frequencies. That is a likely cause of the flat line at <data value="sequences/frequency-bits">4.5</data>
+# that it can do is to predict the letters' frequencies. That is probably why the chapter's six layers without shortcuts stayed at <data value="sequences/frequency-bits">4.5</data>
 # bits.
 #
 # **Marking.** One mark for each: measures the spread across *positions*; finds that it collapses only without

@@ -2,15 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from skipnb.datasets import Data, alphabet, load
+from skipnb.datasets import Data, alphabet
 from skipnb.experiments.claims import Precondition
-from skipnb.experiments.sequences import CHAPTER
+from skipnb.experiments.sequences import CHAPTER, table_bits
 from skipnb.experiments.sizing import width_for
 from skipnb.experiments.study import Study, experiments_of
-from skipnb.probes.ngrams import ngram_bits
 from skipnb.training import Config, Recipe, Records
 
 ADAM = Recipe(steps=1000, batch_size=64, lr=0.01, optimiser="adamw", schedule="one-cycle", clip=1.0)
@@ -23,13 +21,6 @@ CELLS = {
 }
 DELAYS = (5, 50)
 PARAMETERS = 100_000
-
-
-@cache
-def table_bits(order: int) -> float:
-    """What an n-gram table of the novel's first nine tenths needs for the last."""
-    text = load("text-sample")
-    return ngram_bits(text.train_y.flatten(), text.test_y.flatten(), order)
 
 
 def beats_the_table(study: Study, order: int, *arms: str) -> Precondition:

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
-from skipnb.datasets import Data, alphabet
-from skipnb.experiments.claims import Claim, Quantity, final
+from skipnb.datasets import Data, alphabet, load
+from skipnb.experiments.claims import Claim, Precondition, Quantity, final
 from skipnb.experiments.experiment import Experiment, seeds
 from skipnb.experiments.sizing import width_for
-from skipnb.training import Config, Recipe
+from skipnb.probes.ngrams import ngram_bits
+from skipnb.training import Config, Recipe, Records
 
 CHAPTER = "11-sequences"
 PARAMETERS = 40_000
@@ -83,8 +85,20 @@ HYPER = Experiment(
 EXPERIMENTS = (RECURRENT, STREAMS, HYPER)
 
 
+@cache
+def table_bits(order: int) -> float:
+    """What an n-gram table of the novel's first nine tenths needs for the last."""
+    text = load("text-sample")
+    return ngram_bits(text.train_y.flatten(), text.test_y.flatten(), order)
+
+
 def _bits(**settings: object) -> Quantity:
     return lambda runs: final("test_loss", **settings)(runs) / math.log(2)
+
+
+def _beats_trigrams(runs: Records) -> bool:
+    losses = runs.where(stream="post-ln", depth=6, ramp_steps=64).final("test_loss")
+    return losses.mean() / math.log(2) < table_bits(3)
 
 
 CLAIMS = (
@@ -98,5 +112,6 @@ CLAIMS = (
         larger=("no skips", _bits(stream="none", depth=6, ramp_steps=64)),
         smaller=("post-LN", _bits(stream="post-ln", depth=6, ramp_steps=64)),
         unit="ratio",
+        precondition=Precondition("The network with skips beats a 3-gram table", _beats_trigrams),
     ),
 )

@@ -93,7 +93,7 @@ CLAIMS = (
         id="unet-beats-window",
         experiment=studies.WINDOW,
         statement="On membranes, a U-Net has a lower pixel error than a sliding-window classifier "
-        "with no fewer multiply-adds, each at its best learning rate.",
+        "with no fewer multiply-adds a training step, each at its best learning rate.",
         paper="Ronneberger et al. 2015, Table 1: 6.11% against 6.13% (the challenge's test set and "
         "its own pixel error; seven rotations averaged).",
         larger=("sliding window", _score("pixel_error", model="window_classifier")),
