@@ -668,14 +668,47 @@ figure(
 # <!-- leans on: degradation/small-study-slopes-up -->
 #
 # Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
-# could not have shown an effect is no evidence against it.** The errors themselves fall as the
-# experiment grows, too. At full size, and with under a fifth of the paper's steps, one ResNet-20 of ours
-# reaches <data value="degradation/full-size-test">9.48%</data>.
+# could not have shown an effect is no evidence against it.**
+#
+# ## One run at the paper's size
+#
+# Our errors so far are about twice the paper's. Is that only the small images and the short runs, or is our
+# ResNet wrong? To find out, we trained ResNet-20 as the paper says: on 32×32 images, for 64,000 steps. The learning
+# rate starts at 0.1, and is divided by ten halfway, and again at three quarters. Beside it is a short run, whose rate rises and falls as yours did.
+# <!-- leans on: degradation/about-twice-the-papers -->
+
+# %%
+full_size = experiments.get("resnet20")
+lines = {
+    "the paper's recipe": (full_size.recorded("paper"), theme.RESIDUAL),
+    "30 epochs": (full_size.recorded("laptop"), theme.RESIDUAL, "dot"),
+}
+figure(
+    *error_curves(lines, y_range=(0, 30)),
+    caption="The solid run's rate is cut after epochs 82 and 123. Both runs are ours: ResNet-20 on all of "
+    "CIFAR-10 at 32×32, with shifts and flips, one seed each. The first few epochs are above the frame.",
+)
+
+# %% [markdown]
+# | ResNet-20 on CIFAR-10, at 32×32 | Steps | Test error |
+# |---|--:|--:|
+# | He et al. (2015a, Table 6) | 64,000 | 8.75% |
+# | Ours, by the paper's recipe | 64,000 | <data value="degradation/paper-recipe-test">8.28%</data> |
+# | Ours, 30 epochs | 11,700 | <data value="degradation/full-size-test">9.48%</data> |
+#
+# Ours lands within half a point of the paper's. With one run on each side, that shows agreement, and not that ours is better.
+# So nothing is wrong with our ResNet: the other studies err more because they are smaller.
+# <!-- leans on: degradation/within-half-a-point -->
+#
+# Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and it
+# falls from <data value="degradation/before-the-cut">13.9%</data> to <data value="degradation/after-the-cut">9.1%</data> in one epoch. Large steps keep the weights jumping around a good solution, and small ones let them settle.
+# **Compare networks at the end of their schedules, not in the middle.** After epoch 90 or so, only the training error still falls.
+# <!-- leans on: degradation/only-training-falls-after-90 -->
 #
 # ## The claims
 #
 # Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
-# seeds: see [how we decide](book/method.md). The four claims under the paper's own recipe need a GPU.
+# seeds: see [how we decide](book/method.md). The four claims under the paper's own recipe need 20 such runs, and so a GPU.
 # <!-- leans on: degradation-at-full-size=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

@@ -65,20 +65,31 @@ KINDS = {
     "tailored": theme.PLAIN,
     "residual": theme.RESIDUAL,
 }
-gap = Chart("Painting a photograph", x="Unexplained variance (%)", y="")
-for kind, colour in KINDS.items():
-    gap.row(kind, 100 * painters[kind].final("test_error").clip(max=1), colour)
-gap.layout["xaxis"]["rangemode"] = "tozero"
-figure(
-    gap,
+
+
+def draw_gap(metric):
+    axes = {"x": "Unexplained variance (%)", "y": "", "x_range": (0, 40)}
+    gap = Chart("Painting a photograph", **axes)
+    for kind, colour in KINDS.items():
+        gap.row(kind, 100 * painters[kind].final(metric), colour)
+    return gap
+
+
+Explorer(
+    draw_gap,
+    metric=Choice("Pixels", {"held out": "test_error", "training": "train_error"}),
     caption="The networks learn a photograph's colour from a pixel's position, as in chapter 7. The score is the squared "
-    "error on held-out pixels, as a share of one flat colour's. All but the top row have 48 layers, and “tailored” is a plain network too. Width 32; eight seeds; 2,000 steps of Adam, each at its own rate.",
+    "error, as a share of one flat colour's. All but the top row have 48 layers, and “tailored” is a plain network too. Width 32; eight seeds; 2,000 steps of Adam, each at its own rate.",
 )
 
 # %% [markdown]
 # There is the whole story in small. Forty-eight plain layers leave <data value="depth/plain-48">19.5%</data> of the photograph unexplained. With a better start and a
 # better activation, and still no shortcut, they leave <data value="depth/tailored-48">15.3%</data>. The residual network is better again, by about two points.
 # <!-- leans on: tailored-rectifiers-help=holds, a-gap-remains=holds, depth/gap-is-two-points -->
+#
+# Is that last gap something beyond optimisation? Switch to the training pixels. The order is the same, so the residual network may
+# simply have fitted better. A gap alone cannot answer our question.
+# <!-- leans on: depth/training-keeps-the-order -->
 #
 # ## Plain networks that do train
 #

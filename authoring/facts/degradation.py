@@ -8,12 +8,10 @@ QUOTED = {
     "He et al. 2015a": "8.75% 6.97% 27.94% 28.54% 27.88% 25.03% 60%",
     "exercise 4's colleague": "12% 17%",
 }
+PAPER_ERRORS = {20: 0.0875, 56: 0.0697}
 
 
 def facts() -> Facts:
-    (full,) = evidence("resnet20")
-    yield "full-size-test", percent(full.final["test_error"], 2)
-
     controls = evidence("degradation-controls")
     for depth in (8, 32):
         yield f"tuned-{depth}-after-12", percent(mean(controls, epochs=12, depth=depth))
@@ -28,6 +26,7 @@ def facts() -> Facts:
     yield from _depths()
     yield from _gradients()
     yield from _small_study()
+    yield from _full_size()
     yield from _precisions()
 
 
@@ -70,6 +69,20 @@ def _small_study() -> Facts:
     yield "small-resnet-56-train", percent(mean(runs, depth=56))
     yield "small-resnet-56-test", percent(mean(runs, "test_error", depth=56))
     yield "small-study-slopes-up", _gains_from_depth(runs).max() < 0
+
+
+def _full_size() -> Facts:
+    short, long = map(experiments.get("resnet20").recorded, ("laptop", "paper"))
+    yield "full-size-test", percent(mean(short, "test_error"), 2)
+    yield "paper-recipe-test", percent(mean(long, "test_error"), 2)
+    yield "within-half-a-point", abs(mean(long, "test_error") - PAPER_ERRORS[20]) < 0.005
+    (train,), (test,) = long.curves("train_error"), long.curves("test_error")
+    yield "before-the-cut", percent(test[81])
+    yield "after-the-cut", percent(test[82])
+    yield "only-training-falls-after-90", test[89] - test[-1] < 0.002 < train[89] - train[-1]
+    small = evidence("degradation").where(shortcut="A")
+    ratios = [mean(small, "test_error", depth=d) / error for d, error in PAPER_ERRORS.items()]
+    yield "about-twice-the-papers", min(ratios) > 1.7 and max(ratios) < 2.3
 
 
 def _precisions() -> Facts:

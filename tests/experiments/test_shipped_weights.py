@@ -23,9 +23,10 @@ def test_it_answers_as_it_did_when_it_was_checked_on_the_full_set(record):
     assert outputs(record) == pytest.approx(noted, rel=1e-3, abs=1e-3)
 
 
-def test_the_resnet20_has_taken_all_its_steps():
-    (record,) = experiments.get("resnet20").recorded()
-    assert record.model().stem[1].num_batches_tracked == 30 * 390
+@pytest.mark.parametrize(("scale", "steps"), [("laptop", 30 * 390), ("paper", 64_000)])
+def test_the_resnet20_has_taken_all_its_steps(scale, steps):
+    (record,) = experiments.get("resnet20").recorded(scale)
+    assert record.model().stem[1].num_batches_tracked == steps
 
 
 @trained_on("text-sample")
