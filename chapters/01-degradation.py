@@ -681,7 +681,7 @@ figure(
 full_size = experiments.get("resnet20")
 lines = {
     "the paper's recipe": (full_size.recorded("paper"), theme.RESIDUAL),
-    "30 epochs": (full_size.recorded("laptop"), theme.RESIDUAL, "dot"),
+    "30 epochs": (full_size.recorded("laptop"), theme.NEUTRAL, "dot"),
 }
 figure(
     *error_curves(lines, y_range=(0, 30)),
@@ -724,7 +724,7 @@ ledger(experiments.judged("01-degradation"))
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
 # - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others
-#   used 16-bit, which is faster. Leaving out that seed changes no verdict.
+#   used 16-bit, which is faster. Leaving out that seed changes no verdict. Trained both ways, ResNet-8's errors differ by about a quarter of a point or less; we have not tried that on a plain network.
 #   <!-- leans on: degradation/precisions-are-as-told, degradation/verdicts-need-no-mixed-seed -->
 #
 # ## What to remember

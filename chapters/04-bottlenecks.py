@@ -400,12 +400,12 @@ for rung, published_error in RUNGS.items():
     paper.row(rung, [published_error])
 
 team = Chart(
-    "Ours: an ensemble, with ten crops", x="Top-1 error (%)", y="", x_range=(30, 54)
+    "Ours: an ensemble, with ten crops", x="Top-1 error (%)", y="", x_range=(14, 28)
 )
 MEMBERS = {
-    "14 layers": (14, ()),
+    "20 layers": (20, ()),
     "8 layers": (8, ()),
-    "14, random scales": (14, JITTER),
+    "20, random scales": (20, JITTER),
 }
 for member, (depth, zoom) in MEMBERS.items():
     measured = [run.measured["crops"] for run in recorded.where(depth=depth, zoom=zoom)]
@@ -416,7 +416,7 @@ team.row("all three together", 100 * np.array(joined), theme.RESIDUAL)
 
 def draw_ladder(zoom):
     ours = Chart(
-        "Ours: one network, on CIFAR-10", x="Top-1 error (%)", y="", x_range=(30, 54)
+        "Ours: one network, on CIFAR-10", x="Top-1 error (%)", y="", x_range=(14, 28)
     )
     runs = recorded.where(depth=max(recorded.values("depth")), zoom=zoom)
     for rung in list(RUNGS)[:3]:
@@ -431,19 +431,20 @@ Explorer(
     draw_ladder,
     zoom=Choice("Ours was trained at", {"one scale": (), "random scales": JITTER}),
     caption="Compare the steps, not the levels. The paper's first three rows are one ResNet-152 on the "
-    "validation set, and its last is six networks on the test set. Our one network is a 14-layer ResNet. All of ours trained for 15 "
-    "epochs on 20,000 images at 16×16. A dot of ours is a seed.",
+    "validation set, and its last is six networks on the test set. Our one network is chapter 1's ResNet-20. All of ours trained for 24 "
+    "epochs on all of CIFAR-10 at 16×16, and are scored on half of its test images. A dot of ours is a seed.",
 )
 
 # %% [markdown]
-# Ten crops work for us too. They take the error from <data value="bottlenecks/one-crop-test">34.8%</data> to <data value="bottlenecks/ten-crops-test">33.5%</data>, with the very same weights.
-# Five scales then raise it to <data value="bottlenecks/five-scales-test">45.7%</data>! Our network has only ever seen objects at one size, and the paper's was
+# Ten crops work for us too. They take the error from <data value="bottlenecks/one-crop-test">17.7%</data> to <data value="bottlenecks/ten-crops-test">16.6%</data>, with the very same weights.
+# Five scales then raise it to <data value="bottlenecks/five-scales-test">25.5%</data>! Our network has only ever seen objects at one size, and the paper's was
 # trained on images rescaled at random. **Do not expect a view to help unless the network was trained for it.**
 # <!-- leans on: ten-crops-help=holds, bottlenecks/scales-hurt-every-fixed-network -->
 #
 # Switch to the networks that we trained at random scales. Now ten crops help and five scales help more, as in the paper. But the ladder
-# starts higher, at <data value="bottlenecks/jittered-one-crop-test">45.1%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">41.8%</data>. Random scales make the task harder, and our
-# network may be too small or too briefly trained for it.
+# starts higher, at <data value="bottlenecks/jittered-one-crop-test">22.9%</data>, and five scales bring it only to <data value="bottlenecks/jittered-five-scales-test">18.5%</data>. That is still behind ten crops of the network that saw one scale. Random scales make the task harder, and our
+# network may be too small or too briefly trained for it: its training error rises from <data value="bottlenecks/fixed-train">12.9%</data> to <data value="bottlenecks/jittered-train">19.9%</data>.
+# <!-- leans on: bottlenecks/jitter-never-catches-up -->
 #
 # The last panel joins three of our networks in an ensemble. It beats its *average* member, but two weak members
 # keep it from beating its best. Exercise 6 tries an ensemble of equals.
@@ -547,7 +548,7 @@ check(narrowed_cost)
 # **5. Derive.** Explain exactly why v1.5 costs 231,211,008 more multiply-adds than v1, whether it has
 # 50, 101 or 152 layers.
 #
-# **6. Experiment.** `recorded.where(depth=14, zoom=())` gives five networks that differ only in their seed. Use
+# **6. Experiment.** `recorded.where(depth=20, zoom=())` gives five networks that differ only in their seed. Use
 # `ensemble_error` to find what ensembles of two to five of them give. Is the ensemble better than its *best* member?
 #
 # ## References

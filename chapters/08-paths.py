@@ -573,7 +573,7 @@ def draw_probes(name):
         for probe, dash in (("own", "solid"), ("borrowed", "dot")):
             errors = 100 * np.array([run.measured["readouts"][probe] for run in runs])
             chart.seeds(range(errors.shape[1]), errors, probe, colour, dash=dash)
-        charts.append(chart.level(90, "guessing"))
+        charts.append(chart.level(90, ""))
     return charts
 
 
@@ -581,7 +581,7 @@ Explorer(
     draw_probes,
     name=Choice("Beside the plain network", list(PROBED)[1:], "ResNet-56"),
     caption="The two lines meet at the end of each stage, where they are the same probe. Look at how they "
-    "get there. Chapter 1's CIFAR-10 networks, five seeds. Least squares with a small penalty, on "
+    "get there. The level line is guessing. Chapter 1's CIFAR-10 networks, five seeds. Least squares with a small penalty, on "
     "standardised features, fitted on 1,024 held-out images and scored on 1,024 others.",
 )
 

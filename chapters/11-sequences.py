@@ -349,7 +349,7 @@ alive = Chart(
 learned = Chart("Training loss", x="Step", y="Bits a character")
 counts = novel.train_y.flatten().bincount().float()
 BY_FREQUENCY = torch.distributions.Categorical(counts).entropy().item() / math.log(2)
-learned.level(BY_FREQUENCY, "counting letters")
+learned.level(BY_FREQUENCY, "")
 for name, (colour, dash) in STARTS.items():
     shares, losses = starts[name]
     alive.line(range(100), shares, name, colour, dash=dash)

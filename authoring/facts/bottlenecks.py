@@ -34,7 +34,7 @@ def _blocks() -> Facts:
 
 def _views() -> Facts:
     runs = evidence("test-views")
-    fixed, jittered = (runs.where(depth=14, zoom=zoom) for zoom in ((), JITTER))
+    fixed, jittered = (runs.where(depth=20, zoom=zoom) for zoom in ((), JITTER))
 
     def error(networks: Records, view: str) -> float:
         return np.mean([run.measured["crops"]["error"][view] for run in networks]).item()
@@ -43,6 +43,9 @@ def _views() -> Facts:
         yield f"{view}-test", percent(error(fixed, view))
     for view in ("one-crop", "five-scales"):
         yield f"jittered-{view}-test", percent(error(jittered, view))
+    yield "fixed-train", percent(mean(fixed))
+    yield "jittered-train", percent(mean(jittered))
+    yield "jitter-never-catches-up", error(jittered, "five-scales") > error(fixed, "ten-crops")
     views = [run.measured["crops"]["error"] for run in fixed]
     yield "scales-hurt-every-fixed-network", all(v["five-scales"] > v["one-crop"] for v in views)
     mixed = [ensemble_error(runs.where(seed=seed)) for seed in runs.values("seed")]

@@ -116,7 +116,7 @@ print(f"{3 * 3 * 2 * (128 * 28) ** 2:,}")
 # We average over every choice of members, so that no lucky choice decides.
 
 # %%
-members = experiments.get("test-views").evidence().where(depth=14, zoom=())
+members = experiments.get("test-views").evidence().where(depth=20, zoom=())
 errors = {
     count: [ensemble_error(some) for some in combinations(members, count)]
     for count in range(1, 6)

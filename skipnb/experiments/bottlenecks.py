@@ -72,6 +72,7 @@ VIEWS = Experiment(
     grid=_views,
     cost={"live": "10 s", "laptop": "15 min", "reference": "2 hours"},
     arms=("depth", "zoom"),
+    book_scale="reference",
 )
 EXPERIMENTS = (BOTTLENECKS, VIEWS)
 
