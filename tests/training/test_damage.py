@@ -98,9 +98,8 @@ def test_the_room_kept_for_a_large_record_holds_it_without_great_waste(config, t
 def test_there_would_have_been_room_for_each_of_the_books_records(tmp_path):
     for study in (s for s in experiments.EXPERIMENTS.values() if s.book_scale in s.cost):
         records = study.recorded(study.book_scale, whole=False)
-        record = max(records, key=lambda record: len(str(record.measured)), default=None)
-        if record and record.config.options.get("imagenet"):  # which would be downloaded
-            record = records.where(imagenet=False)[0]
+        offline = [record for record in records if not record.config.options.get("imagenet")]
+        record = max(offline, key=lambda record: len(str(record.measured)), default=None)
         # These need the full sets, or torchvision.
         if record and not {"views", "crops", "objects"} & {*record.measured}:
             size = stored_size(replace(record, weights=None), tmp_path)
