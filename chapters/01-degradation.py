@@ -686,7 +686,8 @@ lines = {
 figure(
     *error_curves(lines, y_range=(0, 30)),
     caption="The solid run's rate is cut after epochs 82 and 123. Both runs are ours: ResNet-20 on all of "
-    "CIFAR-10 at 32×32, with shifts and flips, one seed each. The first few epochs are above the frame.",
+    "CIFAR-10 at 32×32, with shifts and flips, one seed each. The solid run used 16-bit arithmetic, "
+    "where the dotted one used 32. The first few epochs are above the frame.",
 )
 
 # %% [markdown]
@@ -697,8 +698,8 @@ figure(
 # | Ours, 30 epochs | 11,700 | <data value="degradation/full-size-test">9.48%</data> |
 #
 # Ours lands within half a point of the paper's. With one run on each side, that shows agreement, and not that ours is better.
-# So nothing is wrong with our ResNet: the other studies err more because they are smaller.
-# <!-- leans on: degradation/within-half-a-point -->
+# So the same code can reach the paper's error, once it is given the paper's images and steps.
+# <!-- leans on: degradation/within-half-a-point, degradation/only-the-long-run-is-16-bit -->
 #
 # Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and it
 # falls from <data value="degradation/before-the-cut">13.9%</data> to <data value="degradation/after-the-cut">9.1%</data> in one epoch. Large steps keep the weights jumping around a good solution, and small ones let them settle.
@@ -724,7 +725,7 @@ ledger(experiments.judged("01-degradation"))
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
 # - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others
-#   used 16-bit, which is faster. Leaving out that seed changes no verdict. Trained both ways, ResNet-8's errors differ by about a quarter of a point or less; we have not tried that on a plain network.
+#   used 16-bit, which is faster. Leaving out that seed changes no verdict. The manual sets the two side by side for residual networks; we have not done that for a plain one.
 #   <!-- leans on: degradation/precisions-are-as-told, degradation/verdicts-need-no-mixed-seed -->
 #
 # ## What to remember

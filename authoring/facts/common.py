@@ -27,9 +27,9 @@ def mean(runs: Records, metric: str = "train_error", **settings: Any) -> float:
     return runs.where(**settings).best().final(metric).mean()
 
 
-def arm_errors(study: str) -> dict[str, float]:
-    """The mean test error of each arm of a tuned study."""
-    return {arm: runs.final("test_error").mean() for arm, runs in experiments.arms(study).items()}
+def arm_errors(study: str, metric: str = "test_error") -> dict[str, float]:
+    """The mean error of each arm of a tuned study."""
+    return {arm: runs.final(metric).mean() for arm, runs in experiments.arms(study).items()}
 
 
 def percent(share: float, decimals: int = 1) -> str:

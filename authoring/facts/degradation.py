@@ -74,6 +74,8 @@ def _small_study() -> Facts:
 def _full_size() -> Facts:
     short, long = map(experiments.get("resnet20").recorded, ("laptop", "paper"))
     yield "full-size-test", percent(mean(short, "test_error"), 2)
+    precisions = [runs[0].environment["precision"] for runs in (short, long)]
+    yield "only-the-long-run-is-16-bit", precisions == ["float32", "bfloat16"]
     yield "paper-recipe-test", percent(mean(long, "test_error"), 2)
     yield "within-half-a-point", abs(mean(long, "test_error") - PAPER_ERRORS[20]) < 0.005
     (train,), (test,) = long.curves("train_error"), long.curves("test_error")

@@ -1,5 +1,4 @@
 from authoring.facts.common import Facts, arm_errors, evidence, mean, percent
-from skipnb import experiments
 from skipnb.experiments.depth import TARGETS, final_napl
 
 QUOTED = {"Ding et al. 2021": "75.14% 72.39%"}
@@ -14,9 +13,9 @@ def facts() -> Facts:
     for arm in ("plain", "tailored"):
         yield f"{arm}-48", percent(errors[arm])
     yield "gap-is-two-points", round(100 * (errors["tailored"] - errors["residual"])) == 2
-    arms = experiments.arms("tailored-rectifiers")
-    by_fit = sorted(arms, key=lambda arm: arms[arm].final("train_error").mean())
-    yield "training-keeps-the-order", by_fit == sorted(errors, key=errors.__getitem__)
+    fits = arm_errors("tailored-rectifiers", "train_error")
+    by_test, by_fit = (sorted(arms, key=arms.__getitem__) for arms in (errors, fits))
+    yield "training-keeps-the-order", by_test == by_fit
     yield from _targets()
 
 
