@@ -73,6 +73,7 @@ OPTIONS = Experiment(
     grid=_options,
     cost={"live": "10 s", "laptop": "11 min", "reference": "2 hours", "paper": "hours"},
     arms=("shortcut", "depth"),
+    book_scale="reference",
 )
 ABLATION = Experiment(
     name="shortcut-ablations",
@@ -117,6 +118,20 @@ def _against_identity(name: str, what: str, figure: str, **arm: Any) -> Claim:
     )
 
 
+def _option(name: str, statement: str, figures: str, worse: str, better: str) -> Claim:
+    return Claim(
+        id=name,
+        experiment=OPTIONS,
+        statement=f"At 20 layers, {statement}.",
+        paper=f"He et al. 2015a, Table 3: {figures} (ResNet-34, ImageNet validation, top-1, ten "
+        "crops).",
+        larger=(worse, final("test_error", depth=20, shortcut=worse)),
+        smaller=(better, final("test_error", depth=20, shortcut=better)),
+        smallest=1.0,
+        precondition=trained(f"option {worse}", depth=20, shortcut=worse),
+    )
+
+
 def _order(name: str, statement: str, figures: str, worse: str, better: str) -> Claim:
     return Claim(
         id=name,
@@ -132,17 +147,21 @@ def _order(name: str, statement: str, figures: str, worse: str, better: str) -> 
 
 _PROTOCOL = "ResNet-110, CIFAR-10, augmented, 64,000 steps, median of five"
 CLAIMS = (
-    Claim(
-        id="projection-beats-padding",
-        experiment=OPTIONS,
-        statement="At 20 layers, projecting where the shape changes (B) gives a lower test error "
-        "than padding with zeros (A).",
-        paper="He et al. 2015a, Table 3: 24.52% against 25.03% (ResNet-34, ImageNet validation, "
-        "top-1, ten crops).",
-        larger=("A", final("test_error", depth=20, shortcut="A")),
-        smaller=("B", final("test_error", depth=20, shortcut="B")),
-        smallest=1.0,
-        precondition=trained("option A", depth=20, shortcut="A"),
+    _option(
+        "projection-beats-padding",
+        "projecting where the shape changes (B) gives a lower test error than padding with "
+        "zeros (A)",
+        "24.52% against 25.03%",
+        "A",
+        "B",
+    ),
+    _option(
+        "more-projections-help",
+        "projecting at every block (C) gives a lower test error than only where the shape "
+        "changes (B)",
+        "24.19% against 24.52%",
+        "B",
+        "C",
     ),
     _against_identity(
         "halving", "Halving both shortcut and branch", "12.35%", shortcut="both-scaled"
