@@ -227,9 +227,53 @@ figure(
 #
 # One row needs more than the direct route. The *highway* gate with bias −6 leaves its shortcut just as whole, but
 # it multiplies its branch by 0.0025. On chapter 2's digits that did no harm, since they needed no depth. These images do, and in our six epochs
-# those branches hardly begin to work. The paper's
-# run ends only two points behind, perhaps because it is long enough for the gates to open. This is the dilemma of the coupled gate: it can open its branch only
+# those branches hardly begin to work. This is the dilemma of the coupled gate: it can open its branch only
 # by closing its shortcut. **With addition, using the branch does not weaken the shortcut.**
+#
+# ### Give the gate time
+#
+# Six epochs are hardly fair to a gate that starts shut. In the paper's long run it ends only two points behind, at 8.70%
+# against 6.61%. So we trained it again, in chapter 1's ResNet-56: with all the images, and ten times the steps.
+#
+# > **Predict, then look.** Will the gates open? And if they do, will the network catch up?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+longer = experiments.get("gated-shortcut").evidence()
+gated = longer.where(shortcut="exclusive-gate")
+lines = {"identity": (longer.where(shortcut="A"), theme.RESIDUAL)}
+lines["highway gate, −6"] = gated, theme.HIGHWAY
+openings = [run.measured["openings"]["mean_gate"] for run in gated]
+gates = Chart("The gates, after training", x="Block", y="Mean of T", y_range=(0, 1))
+figure(
+    error_curves(lines, y_range=(0, 90))[1],
+    gates.seeds(range(1, 28), openings, "", theme.HIGHWAY, marker="circle"),
+    caption="Every gate started at 0.0025, too near the floor of the second panel to see. Five seeds of 56 "
+    "layers, on all of CIFAR-10 at 16×16, with shifts and flips. Guessing would give 90%.",
+)
+
+# %% [markdown]
+# The gates do open, and the network makes up most of the lost ground. It ends at <data value="algebra/long-gated-test">16.9%</data> test error, against <data value="algebra/long-identity-test">15.6%</data> for the
+# wire. It is not overfitting, for it is behind on the training images too. So the paper's result holds: the gate adds parameters, and buys nothing.
+# <!-- leans on: identity-beats-gating=holds, algebra/gated-fits-worse, algebra/ten-times-the-steps -->
+#
+# It is tempting to say that the gates *learned* to open. But our recipe has *weight decay*, which pulls every parameter a little
+# towards zero at each step, and the bias of −6 is a parameter. Put a lone bias through the same training, with no gradient from any loss.
+
+# %%
+reference = gated[0].config.recipe
+_, steps = reference.length(50_000)
+bias = torch.tensor(-6.0, requires_grad=True)
+bias.grad = torch.zeros(())
+optimiser = torch.optim.SGD([bias], momentum=0.9, nesterov=True, weight_decay=5e-4)
+for step in range(steps):
+    optimiser.param_groups[0]["lr"] = reference.rate(step, steps)
+    optimiser.step()
+print(f"After {steps:,} steps the bias is {bias:.2f}, so T = {bias.sigmoid():.2f}.")
+
+# %% [markdown]
+# Weight decay alone opens a gate to <data value="algebra/opened-by-decay">0.36</data>, and the trained gates average <data value="algebra/mean-opening">0.30</data>. So the second panel is no evidence
+# that the network chose to open them. **Before you read meaning into a trained value, ask where it would have drifted anyway.**
+# <!-- leans on: algebra/decay-explains-the-opening -->
 #
 # ## When the shape must change
 #
@@ -265,12 +309,29 @@ Explorer(
 
 # %% [markdown]
 # At 8 layers the choice makes no difference. By 20, C is already behind in our runs. At 56 its test error is
-# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B, with its two projections, is about two points behind A, but three seeds are too few to rank them. A projection in every block costs far more.
-# <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20, algebra/b-costs-two-points -->
+# <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B, with only two projections, stays close to A.
+# <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20, algebra/b-stays-close -->
 #
-# Large, long runs are more forgiving. On ImageNet, with 16 blocks, C was in fact slightly the best: 24.19%,
-# against 24.52% for B and 25.03% for A (ResNet-34, top-1 validation error, ten crops). But on CIFAR-10, with 54 blocks, it
-# nearly doubled the error: that is the paper's “1×1 convolution” row above. So projections cost more as the network deepens. Most ResNets in use today take option B.
+# Longer runs are more forgiving. Here are the 20-layer networks again, trained as in chapter 1.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+finished = experiments.get("shortcut-options").evidence()
+rows = {o: (finished.where(shortcut=o), theme.colour(o)) for o in "ABC"}
+rows["plain"] = finished.where(shortcut="none"), theme.PLAIN
+figure(
+    *error_rows(rows, x_range=(12, 22)),
+    caption="Compare the gaps among A, B and C with the gap to the plain network. The axis spans only ten points, "
+    "and guessing would give 90%. Five seeds; width 16; 24 epochs on all of CIFAR-10 at 16×16, with shifts and flips.",
+)
+
+# %% [markdown]
+# Any of the three shortcuts is worth three points of test error or more, and they lie within a point of each other. Option A has no parameters, and loses
+# nothing by it. **The gain comes from the shortcut, and not from the weights on it.**
+# <!-- leans on: projection-beats-padding=negligible, more-projections-help=negligible, algebra/any-option-gains-three-points, algebra/options-within-a-point, algebra/a-loses-nothing -->
+#
+# He et al. drew the same lesson from ImageNet. There, with 16 blocks, the order was C, B, A, but again within a point: 24.19%,
+# 24.52% and 25.03% (ResNet-34, top-1 validation error, ten crops). Depth is what C cannot bear. On CIFAR-10, with 54 blocks, it
+# nearly doubled their error: that is the paper's “1×1 convolution” row above. Most ResNets in use today take option B.
 #
 # ## What follows the addition
 #
@@ -464,10 +525,8 @@ Explorer(
 #
 # ## The claims
 #
-# Our networks see a fifth of the images at a quarter of the pixels, for <data value="algebra/steps">936</data> steps where the papers take 64,000.
-# Only the signs of the differences can be compared. Some seeds trained in 16 bits and some in 32. The claim about the highway gate waits for a run long
-# enough to open it.
-# <!-- leans on: identity-beats-gating=not run -->
+# Our images have a quarter of the pixels. The claims on the options and on the highway gate rest on runs of <data value="algebra/long-steps">9,360</data> steps. The others see a fifth of the images,
+# for <data value="algebra/steps">936</data> steps where the papers take 64,000. So only the signs of the differences can be compared. Some seeds trained in 16 bits and some in 32.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("03-residual-algebra"))
@@ -475,9 +534,10 @@ ledger(experiments.judged("03-residual-algebra"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **How the networks would end.** Six epochs measure how readily a network starts to learn. That magnifies
-#   the cost of a bad shortcut, and cannot resolve the half point between options A and B.
-#   <!-- leans on: projection-beats-padding=inconclusive -->
+# - **How the other alterations would end.** Six epochs measure how readily a network starts to learn. That magnifies
+#   the cost of a bad shortcut, as the highway gate showed.
+# - **That the options are exactly equal.** We count less than a point as negligible, and the paper's gaps are smaller than that.
+# - **What the gates would do unaided.** We have no run in which their biases are spared the weight decay.
 # - **That each alteration had its best chance.** All got one recipe, as in the paper. Another rate or bias
 #   might narrow a gap.
 # - **That the direct route does the learning.** It crosses no weights, so it trains none. It delivers a usable

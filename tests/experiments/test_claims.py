@@ -134,7 +134,7 @@ def test_a_claim_falls_back_to_the_largest_scale_that_holds_its_arms(tmp_path):
 
 def test_the_books_cards_and_figures_keep_to_one_scale(tmp_path, monkeypatch):
     study = experiments.get("shortcut-options")
-    for scale in ("laptop", "paper"):
+    for scale in (study.book_scale, "paper"):
         study.store(scale, tmp_path).add(stand_ins(study, scale))
     monkeypatch.setattr("skipnb.experiments.experiment.BOOK_RECORDS", tmp_path.resolve())
     assert {claim.judge(tmp_path)["scale"] for claim in claims_on(study)} == {study.book_scale}
