@@ -233,7 +233,7 @@ figure(
 # ### Give the gate time
 #
 # Six epochs are hardly fair to a gate that starts shut. In the paper's long run it ends only two points behind, at 8.70%
-# against 6.61%. So we trained it again, in chapter 1's ResNet-56: with all the images, and ten times the steps.
+# against 6.61%. So we trained it again, as chapter 1 trained its ResNet-56: twice as wide, on all the images, and for ten times the steps.
 #
 # > **Predict, then look.** Will the gates open? And if they do, will the network catch up?
 
@@ -245,25 +245,25 @@ lines["highway gate, −6"] = gated, theme.HIGHWAY
 openings = [run.measured["openings"]["mean_gate"] for run in gated]
 gates = Chart("The gates, after training", x="Block", y="Mean of T", y_range=(0, 1))
 figure(
-    error_curves(lines, y_range=(0, 90))[1],
+    *error_curves(lines, y_range=(0, 90)),
     gates.seeds(range(1, 28), openings, "", theme.HIGHWAY, marker="circle"),
-    caption="Every gate started at 0.0025, too near the floor of the second panel to see. Five seeds of 56 "
+    caption="The gated network starts far behind, with every T at 0.0025. Five seeds of 56 "
     "layers, on all of CIFAR-10 at 16×16, with shifts and flips. Guessing would give 90%.",
 )
 
 # %% [markdown]
 # The gates do open, and the network makes up most of the lost ground. It ends at <data value="algebra/long-gated-test">16.9%</data> test error, against <data value="algebra/long-identity-test">15.6%</data> for the
-# wire. It is not overfitting, for it is behind on the training images too. So the paper's result holds: the gate adds parameters, and buys nothing.
+# wire. It is not overfitting, for it is behind on the training images too. As in the paper, the gate nearly catches up, but not quite.
 # <!-- leans on: identity-beats-gating=holds, algebra/gated-fits-worse, algebra/ten-times-the-steps -->
 #
 # It is tempting to say that the gates *learned* to open. But our recipe has *weight decay*, which pulls every parameter a little
-# towards zero at each step, and the bias of −6 is a parameter. Put a lone bias through the same training, with no gradient from any loss.
+# towards zero at each step, and the bias of −6 is a parameter. Thousands of small pulls add up. Put a lone bias through the same training, with no gradient from any loss.
 
 # %%
 reference = gated[0].config.recipe
 _, steps = reference.length(50_000)
 bias = torch.tensor(-6.0, requires_grad=True)
-bias.grad = torch.zeros(())
+bias.grad = torch.zeros(())  # so that only the weight decay moves it
 optimiser = torch.optim.SGD([bias], momentum=0.9, nesterov=True, weight_decay=5e-4)
 for step in range(steps):
     optimiser.param_groups[0]["lr"] = reference.rate(step, steps)
@@ -271,9 +271,12 @@ for step in range(steps):
 print(f"After {steps:,} steps the bias is {bias:.2f}, so T = {bias.sigmoid():.2f}.")
 
 # %% [markdown]
-# Weight decay alone opens a gate to <data value="algebra/opened-by-decay">0.36</data>, and the trained gates average <data value="algebra/mean-opening">0.30</data>. So the second panel is no evidence
+# Weight decay alone opens a gate to <data value="algebra/opened-by-decay">0.36</data>, and the trained gates average <data value="algebra/mean-opening">0.30</data>. So the last panel is no evidence
 # that the network chose to open them. **Before you read meaning into a trained value, ask where it would have drifted anyway.**
 # <!-- leans on: algebra/decay-explains-the-opening -->
+#
+# Gates that far open leave about 0.7 of each shortcut, and $0.7^{27}$ is next to nothing. Why is this network not ruined? Probably because it lost
+# its route slowly, while the branches learned to carry the signal. The route seems to matter most at the start, when they cannot.
 #
 # ## When the shape must change
 #
@@ -312,7 +315,7 @@ Explorer(
 # <data value="algebra/option-c-56-test">65.3%</data>, against <data value="algebra/option-a-56-test">48.6%</data> for A. B, with only two projections, stays close to A.
 # <!-- leans on: identity-beats-projection=holds, algebra/options-tie-at-8, algebra/c-trails-at-20, algebra/b-stays-close -->
 #
-# Longer runs are more forgiving. Here are the 20-layer networks again, trained as in chapter 1.
+# Larger, longer runs are more forgiving. Here are the 20-layer networks again, at chapter 1's width and with its recipe.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 finished = experiments.get("shortcut-options").evidence()
@@ -329,9 +332,9 @@ figure(
 # nothing by it. **The gain comes from the shortcut, and not from the weights on it.**
 # <!-- leans on: projection-beats-padding=negligible, more-projections-help=negligible, algebra/any-option-gains-three-points, algebra/options-within-a-point, algebra/a-loses-nothing -->
 #
-# He et al. drew the same lesson from ImageNet. There, with 16 blocks, the order was C, B, A, but again within a point: 24.19%,
-# 24.52% and 25.03% (ResNet-34, top-1 validation error, ten crops). Depth is what C cannot bear. On CIFAR-10, with 54 blocks, it
-# nearly doubled their error: that is the paper's “1×1 convolution” row above. Most ResNets in use today take option B.
+# He et al. drew the same lesson from ImageNet. There, at 34 layers, the order was C, B, A, but again within a point: 24.19%,
+# 24.52% and 25.03% (validation error, averaging ten crops of each image). They kept B for its small lead over A at little cost, and most ResNets since have followed.
+# C is the one to avoid in a deep network. At 110 layers it nearly doubled their error on CIFAR-10, even in a long run: that is the “1×1 convolution” row above.
 #
 # ## What follows the addition
 #
@@ -525,8 +528,8 @@ Explorer(
 #
 # ## The claims
 #
-# Our images have a quarter of the pixels. The claims on the options and on the highway gate rest on runs of <data value="algebra/long-steps">9,360</data> steps. The others see a fifth of the images,
-# for <data value="algebra/steps">936</data> steps where the papers take 64,000. So only the signs of the differences can be compared. Some seeds trained in 16 bits and some in 32.
+# Our images have a quarter of the pixels. The two claims that compare options at 20 layers, and the one on the highway gate, rest on runs of <data value="algebra/long-steps">9,360</data> steps. The others see a fifth of the images,
+# for <data value="algebra/steps">936</data> steps where the papers take 64,000. So do not compare the sizes of our differences with theirs. Some seeds trained with 16-bit arithmetic, which is faster, and some with 32-bit.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("03-residual-algebra"))
@@ -536,8 +539,8 @@ ledger(experiments.judged("03-residual-algebra"))
 #
 # - **How the other alterations would end.** Six epochs measure how readily a network starts to learn. That magnifies
 #   the cost of a bad shortcut, as the highway gate showed.
-# - **That the options are exactly equal.** We count less than a point as negligible, and the paper's gaps are smaller than that.
-# - **What the gates would do unaided.** We have no run in which their biases are spared the weight decay.
+# - **That the options are exactly equal.** We count less than a point as negligible, and the paper's gaps on ImageNet are smaller than that.
+# - **What the gates would do unaided.** We have no run in which their biases are spared the weight decay, and we do not know whether the paper's were.
 # - **That each alteration had its best chance.** All got one recipe, as in the paper. Another rate or bias
 #   might narrow a gap.
 # - **That the direct route does the learning.** It crosses no weights, so it trains none. It delivers a usable
