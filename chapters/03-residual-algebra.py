@@ -247,7 +247,7 @@ gates = Chart("The gates, after training", x="Block", y="Mean of T", y_range=(0,
 figure(
     *error_curves(lines, y_range=(0, 90)),
     gates.seeds(range(1, 28), openings, "", theme.HIGHWAY, marker="circle"),
-    caption="The gated network starts far behind, with every T at 0.0025. Five seeds of 56 "
+    caption="The gated network starts far behind, with every T near 0.0025. Five seeds of 56 "
     "layers, on all of CIFAR-10 at 16×16, with shifts and flips. Guessing would give 90%.",
 )
 
@@ -333,7 +333,7 @@ figure(
 # <!-- leans on: projection-beats-padding=negligible, more-projections-help=negligible, algebra/any-option-gains-three-points, algebra/options-within-a-point, algebra/a-loses-nothing -->
 #
 # He et al. drew the same lesson from ImageNet. There, at 34 layers, the order was C, B, A, but again within a point: 24.19%,
-# 24.52% and 25.03% (validation error, averaging ten crops of each image). They kept B for its small lead over A at little cost, and most ResNets since have followed.
+# 24.52% and 25.03% (top-1 validation error, over ten crops of each image: see [chapter 4](04-bottlenecks.ipynb)). Their deeper networks took B, and most ResNets since have followed.
 # C is the one to avoid in a deep network. At 110 layers it nearly doubled their error on CIFAR-10, even in a long run: that is the “1×1 convolution” row above.
 #
 # ## What follows the addition
