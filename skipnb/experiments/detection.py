@@ -49,7 +49,7 @@ BLOOD = Study(
         for cut in ("", ", no laterals")
     },
     settings=("imagenet", "laterals"),
-    rates=(0.0003, 0.001, 0.003),
+    rates=(0.0003, 0.001, 0.003, 0.01),
     validation=87,
     seeds=5,
     tuning_seeds=1,
