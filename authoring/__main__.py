@@ -23,7 +23,9 @@ def sync() -> list[str]:
     for folder in BOOK_RECORDS.glob("*/*/"):
         if folder.parent.name != "shared":
             pack(folder)
-    update(RATES, rates.chosen())
+    if (chosen := rates.chosen()) != RATES.read_bytes():
+        update(RATES, chosen)
+        return ["The studies read their rates on import. Run this again, to use the new ones."]
     update(ledger.PAGE, ledger.page().encode())
     update(api.PAGE, api.page().encode())
     faults = [fault for name in api.names() for fault in api.faults(name, api.find(name))]

@@ -8,6 +8,7 @@ import pytest
 from helpers import NOTEBOOKS, ROOT
 
 from authoring import facts, ledger, mirror, notebooks, prose
+from authoring.__main__ import sync
 from skipnb import SkipnbError
 
 pytestmark = pytest.mark.xdist_group("facts")  # so that they are computed once
@@ -68,6 +69,17 @@ def test_each_kind_of_fault_is_found_in_markdown_and_not_in_code(line, fault):
 def test_a_verdict_is_looked_up_in_the_ledger():
     names = ("degradation=holds", "degradation=reversed", "no-such-claim=holds", "no/such")
     assert list(map(facts.lookup, names)) == [True, False, None, None]
+
+
+def test_a_sync_that_finds_new_rates_stops_before_it_uses_the_old_ones(tmp_path, monkeypatch):
+    rates = tmp_path / "rates.json"
+    rates.write_text("{}")
+    for name, path in {"BOOK": tmp_path, "BOOK_RECORDS": tmp_path, "RATES": rates}.items():
+        monkeypatch.setattr(f"authoring.__main__.{name}", path)
+    monkeypatch.setattr("authoring.rates.chosen", lambda: b'{"new": {}}')
+    (fault,) = sync()
+    assert "Run this again" in fault
+    assert rates.read_text() == '{"new": {}}'
 
 
 def test_an_edit_to_a_notebook_alone_is_not_overwritten(tmp_path, monkeypatch):
