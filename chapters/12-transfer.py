@@ -454,7 +454,7 @@ ledger(experiments.judged("12-transfer"))
 #   the two are closer on CIFAR-10, and a gap on clothes remains.
 #   <!-- leans on: shortcuts-keep-features-at-20=holds -->
 # - **What laterals and pretraining are worth in general.** The nuclei are one picture, one seed and one untuned recipe. A fairer test, on blood
-#   cells of three sizes, is defined as the experiment `faster-rcnn`. It has not been run.
+#   cells of three sizes, is defined as the experiment `faster-rcnn`. Its five seeds are not all recorded, so it has no verdict.
 #   <!-- leans on: laterals-help-detection=not run -->
 # - **That a ResNet is a better backbone for detection than a plain network.** We have no plain network trained on ImageNet. One card above sets ResNet-38 against plain-14,
 #   as frozen CIFAR-10 backbones of a small detector. Their depths differ, and the test was too weak to decide.
