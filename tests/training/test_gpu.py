@@ -9,6 +9,7 @@ from helpers import convnet, family, language, mlp, resnet, taught, trainer, une
 
 from skipnb import tasks
 from skipnb.datasets import Data
+from skipnb.experiments import EXPERIMENTS
 from skipnb.models.beyond.coordinates import coordinate_mlp
 from skipnb.models.two_stage import faster_rcnn
 from skipnb.tasks import examples_of, task_type
@@ -145,3 +146,14 @@ def test_a_gpu_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     (resumed,) = job.train("cuda", checkpoint)
     unbroken = train(resnet(), device="cuda")
     assert resumed.final["train_loss"] == pytest.approx(unbroken.final["train_loss"], rel=0.02)
+
+
+@needs_cuda
+@needs_imaging
+@needs_codecs
+@pytest.mark.filterwarnings("error:These runs cannot share")
+@pytest.mark.parametrize("name", [n for n, study in EXPERIMENTS.items() if "live" in study.cost])
+def test_every_live_grid_trains_on_a_gpu(tmp_path, name):
+    runs = EXPERIMENTS[name].run("live", out=tmp_path, device="cuda", progress=False)
+    assert {run.environment["device"] for run in runs} == {"cuda"}
+    assert not all(run.diverged for run in runs)
