@@ -411,15 +411,54 @@ Explorer(
 # training, and not lost position.
 # <!-- leans on: transfer/cut-detector-underfits -->
 #
-# This is an extreme case. Most nuclei are smaller than that square, and the run is only a few hundred steps long.
-# On COCO, removing the laterals costs 4.5 points on small objects and 0.5 on large ones (Lin et al., Table 2). Those are points of
-# COCO's own AP, so compare only the pattern.
+# ### Small objects need the skips most
 #
-# With several classes, the mean of their APs is the *mAP*; with our one class the two are the same. The
+# The nuclei are one picture, one seed and one size of object. Blood smears make a fairer test, for they hold three kinds of cell. At our
+# scale, a platelet is about 16 pixels across, a red cell 41 and a white cell 73. We trained on 292 pictures for eight epochs, with and without laterals, and from ImageNet's
+# weights or from random ones. Each of the four detectors had its learning rate tuned, and was then trained with five seeds.
+#
+# With several classes, the mean of their APs is the *mAP*. The
 # PASCAL VOC benchmark reports it at a bar of 0.5, which mostly asks whether objects were *found*. Its
 # successor, COCO, averages it over ten bars from 0.5 to 0.95, which also asks how well they were
 # *outlined*. The second number is never the larger, and usually much smaller, so never compare one with
 # the other.
+#
+# > **Predict, then look.** Which will cost more, losing the laterals or losing ImageNet? And which kind of cell will suffer?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+smears = experiments.arms("faster-rcnn")
+CELLS = {"1": "Platelets", "2": "Red cells", "3": "White cells"}
+
+
+def draw_cells(bars):
+    charts = []
+    for kind, name in CELLS.items():
+        chart = Chart(name, x="AP (%)", x_range=(-4, 104))
+        for arm, runs in smears.items():
+            aps = np.array([run.measured["objects"]["ap"][kind][:bars] for run in runs])
+            colour = theme.PLAIN if "no laterals" in arm else theme.RESIDUAL
+            chart.row(arm, 100 * aps.mean(1), colour)
+        charts.append(chart)
+    return charts
+
+
+Explorer(
+    draw_cells,
+    bars=Choice("IoU needed", {"0.5 to 0.95": 10, "0.5": 1}),
+    caption="Further right is better. Without laterals, almost no platelet is found. Now ask only for an IoU of 0.5: the white "
+    "cells' gap all but closes, so they are still found, and only outlined worse. A dot for each of five seeds, on the 72 test pictures "
+    "of the BCCD data set.",
+)
+
+# %% [markdown]
+# From ImageNet's weights, COCO's mAP is <data value="transfer/blood-full">57.9%</data> with laterals and <data value="transfer/blood-cut">35.1%</data> without. The smaller the cell, the more
+# it loses: <data value="transfer/blood-white-loses">9</data> points for white cells, <data value="transfer/blood-red-loses">17</data> for red, and <data value="transfer/blood-platelet-loses">42</data> for platelets. A white cell covers several places of the coarsest map, and a platelet a quarter of one.
+# On COCO itself the pattern is the same, though far milder: 4.5 points on small objects and 0.5 on large ones (Lin et al., Table 2).
+# <!-- leans on: laterals-help-detection=holds, laterals-help-small-objects-most=holds, transfer/blood-no-platelets, transfer/blood-white-still-found -->
+#
+# Pretraining matters much less here. From random weights the mAP is <data value="transfer/blood-random">55.9%</data>, only <data value="transfer/blood-imagenet-adds">2.0</data> points behind. Without laterals, the random start is even
+# ahead, at <data value="transfer/blood-random-cut">37.4%</data>. We did not expect that, but it fits the probes: such a detector reads only the last stage, where ImageNet's features gave no lead.
+# <!-- leans on: imagenet-helps-detection=holds, transfer/blood-random-leads-when-cut, transfer/imagenets-last-stage-adds-nothing -->
 #
 # ## The paper's 28%
 #
@@ -453,9 +492,8 @@ ledger(experiments.judged("12-transfer"))
 # - **Why shortcuts make that difference.** It may be only that the plain network of 56 layers learned its own task less well. At 20 layers
 #   the two are closer on CIFAR-10, and a gap on clothes remains.
 #   <!-- leans on: shortcuts-keep-features-at-20=holds -->
-# - **What laterals and pretraining are worth in general.** The nuclei are one picture, one seed and one untuned recipe. A fairer test, on blood
-#   cells of three sizes, is defined as the experiment `faster-rcnn`. Its five seeds are not all recorded, so it has no verdict.
-#   <!-- leans on: laterals-help-detection=not run -->
+# - **What laterals and pretraining are worth in general.** Stained cells on a pale ground are easy to learn from scratch, and everyday scenes are not.
+#   Our runs are short, and longer ones might narrow either gap. The test pictures hold only about 70 platelets and 70 white cells, and the rates were tuned on one seed.
 # - **That a ResNet is a better backbone for detection than a plain network.** We have no plain network trained on ImageNet. One card above sets ResNet-38 against plain-14,
 #   as frozen CIFAR-10 backbones of a small detector. Their depths differ, and the test was too weak to decide.
 #   <!-- leans on: residual-backbone-detects-better=inconclusive -->
@@ -487,7 +525,7 @@ ledger(experiments.judged("12-transfer"))
 #
 # 1. **A ResNet's features carry to other tasks.** To see by how much, beat both the raw pixels and a random network.
 # 2. **A feature pyramid's lateral connections are skips.** They give a detector *where* beside *what*, which matters most for
-#    small objects.
+#    small objects. On blood cells they were worth far more than pretraining.
 # 3. **Average precision scores a ranking of boxes,** at a stated overlap. Of a gain in it, ask what the percentage is
 #    relative to.
 # 4. **A matched comparison, a benchmark and a transfer result answer different questions.** None of them says

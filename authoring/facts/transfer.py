@@ -1,6 +1,7 @@
 import numpy as np
 
 from authoring.facts.common import Facts, evidence, mean, percent
+from skipnb import experiments
 from skipnb.experiments.degradation import TRAINED, UNTRAINED
 from skipnb.experiments.transfer import BACKBONES, probe_error
 
@@ -39,6 +40,7 @@ def facts() -> Facts:
         (run,) = evidence("faster-rcnn-nuclei").where(laterals=laterals)
         yield f"nuclei-{name}", percent(run.measured["objects"]["ap"]["1"][0], 0)
     yield "cut-detector-underfits", mean(evidence("faster-rcnn-nuclei"), laterals=False) > 0.9
+    yield from _blood()
 
 
 def _imagenet() -> Facts:
@@ -55,3 +57,20 @@ def _imagenet() -> Facts:
     yield "imagenet-adds-four-points", abs(lead[:3, 1] - 0.04).max() < 0.01
     yield "few-labels-widen-the-lead", (lead[:3, 0] > lead[:3, 1]).all()
     yield "imagenets-last-stage-adds-nothing", lead[3].max() < 0.005
+
+
+def _blood() -> Facts:
+    ap = {  # kinds of cell, from small to large × overlaps
+        arm: np.mean([[run.measured["objects"]["ap"][kind] for kind in "123"] for run in runs], 0)
+        for arm, runs in experiments.arms("faster-rcnn").items()
+    }
+    full, cut = ap["ImageNet"], ap["ImageNet, no laterals"]
+    random, random_cut = ap["random"], ap["random, no laterals"]
+    for name, own in {"full": full, "cut": cut, "random": random, "random-cut": random_cut}.items():
+        yield f"blood-{name}", percent(own.mean())
+    for cell, loss in zip(("platelet", "red", "white"), (full - cut).mean(1), strict=True):
+        yield f"blood-{cell}-loses", f"{100 * loss:.0f}"
+    yield "blood-imagenet-adds", f"{100 * (full - random).mean():.1f}"
+    yield "blood-no-platelets", max(cut[0].max(), random_cut[0].max()) < 0.05
+    yield "blood-white-still-found", min(cut[2, 0], random_cut[2, 0]) > full[2, 0] - 0.02
+    yield "blood-random-leads-when-cut", random_cut.mean() > cut.mean() + 0.01
