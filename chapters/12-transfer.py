@@ -433,7 +433,7 @@ CELLS = {"1": "Platelets", "2": "Red cells", "3": "White cells"}
 def draw_cells(bars):
     charts = []
     for kind, name in CELLS.items():
-        chart = Chart(name, x="AP (%)", x_range=(-4, 104))
+        chart = Chart(name, x="AP (%)", y="", x_range=(-4, 104))
         for arm, runs in smears.items():
             aps = np.array([run.measured["objects"]["ap"][kind][:bars] for run in runs])
             colour = theme.PLAIN if "no laterals" in arm else theme.RESIDUAL
