@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
 
 from skipnb.models.needs import frozen_norms, needs_of
 from skipnb.tasks.task import Task, logits_of
-from skipnb.training.fast import graphs, stacks
+from skipnb.training.fast import fusion, graphs, stacks
 from skipnb.training.fast.devices import image_layout, seeded, tuned
 from skipnb.training.fast.optimisers import follow_rate, make_optimiser, optimiser_state
 from skipnb.training.recipe import Recipe
@@ -155,7 +155,8 @@ class Trainer:
             yield penalties
 
     def _captured_step(self) -> Callable[[], None]:
-        with seeded(self.seed, self.device):
+        long = self.steps >= fusion.FUSE_FROM_STEPS
+        with seeded(self.seed, self.device), fusion.fused(self.model) if long else nullcontext():
             return graphs.capture(self.step, self.state().values())
 
 

@@ -92,6 +92,7 @@ def resnet_contest(device):
     recipe = Recipe(epochs=2 if device.type == "cuda" else 1, weight_decay=1e-4, augment=True)
     brief = replace(recipe, epochs=None, steps=2)
     config = Config("cifar_resnet", {"depth": 20}, Data("cifar10"), recipe)
+    dtype = training_dtype(device) if device.type == "cuda" else torch.float32
 
     def theirs(short=False):
         tutorial.train(
@@ -101,7 +102,8 @@ def resnet_contest(device):
     def ours(short=False):
         tune_allocator(model := config.build())
         task = Classification(few if short else images, model, recipe, device)
-        trainer = Trainer([model], [brief if short else recipe], task, seed=0, device=device)
+        recipes = [brief if short else recipe]
+        trainer = Trainer([model], recipes, task, seed=0, device=device, dtype=dtype)
         for epoch in range(trainer.epochs):
             trainer.epoch(epoch)
 
@@ -126,7 +128,7 @@ def timed(name, device, side, short=False):
 
 def race(name, device):
     print(f"{describe(device)}, {cores()} cores, torch {torch.__version__}")
-    if name == "reference":
+    if name == "reference" or (name, device.type) == ("resnet", "cuda"):
         print(f"skipnb trains in {training_dtype(device)}, and the tutorial in torch.float32")
     theirs, ours = [], []
     # The baseline has a process of its own, out of reach of skipnb's process-wide settings.

@@ -126,6 +126,19 @@ def test_runs_that_share_a_gpu_end_as_they_would_alone(tmp_path):
 
 
 @needs_cuda
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 0.01), ("bfloat16", 0.05)])
+def test_fused_blocks_follow_the_cpu(monkeypatch, precision, tolerance):
+    monkeypatch.setattr("skipnb.training.fast.fusion.FUSE_FROM_STEPS", 0)
+    torch.compiler.reset()
+    torch._dynamo.utils.counters.clear()
+    ours = train(resnet(), device="cuda", precision=precision, progress=False)
+    assert torch._dynamo.utils.counters["aot_autograd"]["ok"] == 3  # or it fell back
+    theirs = train(resnet(), device="cpu", progress=False)
+    for name in ("train_loss", "test_loss"):
+        assert ours.curves[name] == pytest.approx(theirs.curves[name], rel=tolerance)
+
+
+@needs_cuda
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_a_step_never_waits_for_the_gpu(dtype):
     gpu = trainer(convnet(), device=CUDA, dtype=dtype)
