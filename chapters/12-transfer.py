@@ -411,7 +411,7 @@ Explorer(
 # training, and not lost position.
 # <!-- leans on: transfer/cut-detector-underfits -->
 #
-# ### Small objects need the skips most
+# ### Three sizes of cell
 #
 # The nuclei are one picture, one seed and one size of object. Blood smears make a fairer test, for they hold three kinds of cell. At our
 # scale, a platelet is about 16 pixels across, a red cell 41 and a white cell 73. We trained on 292 pictures for eight epochs, with and without laterals, and from ImageNet's
@@ -427,17 +427,22 @@ Explorer(
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 smears = experiments.arms("faster-rcnn")
-CELLS = {"1": "Platelets", "2": "Red cells", "3": "White cells"}
+PYRAMIDS = {
+    "with laterals": ("", theme.RESIDUAL),
+    "without": (", no laterals", theme.PLAIN),
+}
 
 
 def draw_cells(bars):
     charts = []
-    for kind, name in CELLS.items():
-        chart = Chart(name, x="AP (%)", y="", x_range=(-4, 104))
-        for arm, runs in smears.items():
-            aps = np.array([run.measured["objects"]["ap"][kind][:bars] for run in runs])
-            colour = theme.PLAIN if "no laterals" in arm else theme.RESIDUAL
-            chart.row(arm, 100 * aps.mean(1), colour)
+    for start in ("ImageNet", "random"):
+        axes = {"x": "Cells, from small to large", "y": "AP (%)", "y_range": (-3, 103)}
+        chart = Chart(f"From {start} weights", x_ticks=(1, 2, 3), **axes)
+        chart.layout["xaxis"]["ticktext"] = ["platelets", "red", "white"]
+        for name, (cut, colour) in PYRAMIDS.items():
+            by_kind = [run.measured["objects"]["ap"] for run in smears[start + cut]]
+            aps = np.array([[own[kind][:bars] for kind in "123"] for own in by_kind])
+            chart.seeds((1, 2, 3), 100 * aps.mean(2), name, colour, marker="circle")
         charts.append(chart)
     return charts
 
@@ -445,19 +450,19 @@ def draw_cells(bars):
 Explorer(
     draw_cells,
     bars=Choice("IoU needed", {"0.5 to 0.95": 10, "0.5": 1}),
-    caption="Further right is better. Without laterals, almost no platelet is found. Now ask only for an IoU of 0.5: the white "
-    "cells' gap all but closes, so they are still found, and only outlined worse. A dot for each of five seeds, on the 72 test pictures "
+    caption="The two panels are nearly alike, and the two lines are not. Without laterals, almost no platelet is found. Now ask only for an "
+    "IoU of 0.5. The white cells' gap all but closes: they are still found, and only outlined worse. Five seeds, on the 72 test pictures "
     "of the BCCD data set.",
 )
 
 # %% [markdown]
-# From ImageNet's weights, COCO's mAP is <data value="transfer/blood-full">57.9%</data> with laterals and <data value="transfer/blood-cut">35.1%</data> without. The smaller the cell, the more
+# From ImageNet's weights, and over the ten bars, the mAP is <data value="transfer/blood-full">57.9%</data> with laterals and <data value="transfer/blood-cut">35.1%</data> without. The smaller the cell, the more
 # it loses: <data value="transfer/blood-white-loses">9</data> points for white cells, <data value="transfer/blood-red-loses">17</data> for red, and <data value="transfer/blood-platelet-loses">42</data> for platelets. A white cell covers several places of the coarsest map, and a platelet a quarter of one.
 # On COCO itself the pattern is the same, though far milder: 4.5 points on small objects and 0.5 on large ones (Lin et al., Table 2).
 # <!-- leans on: laterals-help-detection=holds, laterals-help-small-objects-most=holds, transfer/blood-no-platelets, transfer/blood-white-still-found -->
 #
 # Pretraining matters much less here. From random weights the mAP is <data value="transfer/blood-random">55.9%</data>, only <data value="transfer/blood-imagenet-adds">2.0</data> points behind. Without laterals, the random start is even
-# ahead, at <data value="transfer/blood-random-cut">37.4%</data>. We did not expect that, but it fits the probes: such a detector reads only the last stage, where ImageNet's features gave no lead.
+# ahead, at <data value="transfer/blood-random-cut">37.4%</data>. We had not predicted that, and have not tested why. One guess: such a detector reads only the last stage, and on clothes that stage of ImageNet's network gave no lead either.
 # <!-- leans on: imagenet-helps-detection=holds, transfer/blood-random-leads-when-cut, transfer/imagenets-last-stage-adds-nothing -->
 #
 # ## The paper's 28%
