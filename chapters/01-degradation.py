@@ -647,19 +647,21 @@ def gain_from_depth(title, errors):
     return chart
 
 
-def by_seed(scale):
-    runs = degradation.recorded(scale).where(shortcut="A")
-    ends = [runs.where(depth=depth).final("test_error") for depth in (20, 56)]
+def by_seed(runs):
+    ends = [runs.where(shortcut="A", depth=d).final("test_error") for d in (20, 56)]
     return 100 * np.transpose(ends)
 
 
+small, large = map(degradation.recorded, ("laptop", "reference"))
+as_published = experiments.get("degradation-full-size").recorded("paper", whole=False)
 figure(
-    gain_from_depth("Ours: 20,000 small images", by_seed("laptop")),
-    gain_from_depth("Ours: 50,000 small images, augmented", by_seed("reference")),
-    gain_from_depth("He et al.: 50,000 full-size images, augmented", [(8.75, 6.97)]),
+    gain_from_depth("Ours: 20,000 small images", by_seed(small)),
+    gain_from_depth("Ours: 50,000 small images, augmented", by_seed(large)),
+    gain_from_depth("Ours: the paper's images and recipe", by_seed(as_published)),
+    gain_from_depth("He et al.", [(8.75, 6.97)]),
     caption="ResNets on CIFAR-10. Every panel spans six points, so compare the slopes. A line of ours "
     "is one seed. The first panel is the book's laptop scale (16×16, width 8, 15 epochs); the second its reference "
-    "scale, as in the opening figure (16×16, width 16, 24 epochs); the third the paper's Table 6 (32×32, width 16, 164 epochs).",
+    "scale, as in the opening figure (16×16, width 16, 24 epochs); the last two have the paper's scale (32×32, width 16, 164 epochs), and the last is its Table 6.",
 )
 
 # %% [markdown]
@@ -670,46 +672,50 @@ figure(
 # Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
 # could not have shown an effect is no evidence against it.**
 #
-# ## One run at the paper's size
+# ## At the paper's size
 #
-# Our errors so far are about twice the paper's. Is that only the small images and the short runs, or is our
-# ResNet wrong? To find out, we trained ResNet-20 as the paper says: on 32×32 images, for 64,000 steps. The learning
-# rate starts at 0.1, and is divided by ten halfway, and again at three quarters. Beside it is a short run, whose rate rises and falls as yours did.
+# The errors of our opening figure are about twice the paper's. Is that only the small images and the short runs, or is our
+# ResNet wrong? And does a plain network still degrade when it is given that much longer? To find out, we trained four networks as the paper says: on 32×32 images, for 64,000 steps. The learning
+# rate starts at 0.1, and is divided by ten halfway, and again at three quarters.
 # <!-- leans on: degradation/about-twice-the-papers -->
 
 # %%
-full_size = experiments.get("resnet20")
-lines = {
-    "the paper's recipe": (full_size.recorded("paper"), theme.RESIDUAL),
-    "30 epochs": (full_size.recorded("laptop"), theme.NEUTRAL, "dot"),
-}
+lines = {}
+for kind, shortcut in (("plain", "none"), ("residual", "A")):
+    for depth, dash in ((20, "dot"), (56, "solid")):
+        runs = as_published.where(shortcut=shortcut, depth=depth)
+        lines[f"{kind}, {depth}"] = runs, theme.colour(kind), dash
 figure(
     *error_curves(lines, y_range=(0, 30)),
-    caption="The solid run's rate is cut after epochs 82 and 123. Both runs are ours: ResNet-20 on all of "
-    "CIFAR-10 at 32×32, with shifts and flips, one seed each. The solid run used 16-bit arithmetic, "
-    "where the dotted one used 32. The first few epochs are above the frame.",
+    caption="Read the right-hand ends. Without shortcuts the solid line ends above the dotted one, and with them below it. The rate is cut after "
+    "epochs 82 and 123. All are our runs, two seeds each, on CIFAR-10 with shifts and flips. The early epochs are above the frame.",
 )
 
 # %% [markdown]
-# | ResNet-20 on CIFAR-10, at 32×32 | Steps | Test error |
+# | Test error on CIFAR-10, at 32×32 | 20 layers | 56 layers |
 # |---|--:|--:|
-# | He et al. (2015a, Table 6) | 64,000 | 8.75% |
-# | Ours, by the paper's recipe | 64,000 | <data value="degradation/paper-recipe-test">8.28%</data> |
-# | Ours, 30 epochs | 11,700 | <data value="degradation/full-size-test">9.48%</data> |
+# | Plain: our two seeds | <data value="degradation/long-plain-20">9.61%, 9.15%</data> | <data value="degradation/long-plain-56">13.31%, 13.98%</data> |
+# | Residual: our two seeds | <data value="degradation/long-resnet-20">8.54%, 8.09%</data> | <data value="degradation/long-resnet-56">8.29%, 6.87%</data> |
+# | Residual: one more run of ours, on a CPU | <data value="degradation/paper-recipe-test">8.28%</data> | |
+# | Residual: ours, with only 11,700 steps | <data value="degradation/full-size-test">9.48%</data> | |
+# | Residual: He et al. (2015a, Table 6) | 8.75% | 6.97% |
 #
-# Ours lands within half a point of the paper's. With one run on each side, that shows agreement, and not that ours is better.
-# So the same code can reach the paper's error, once it is given the paper's images and steps.
-# <!-- leans on: degradation/within-half-a-point, degradation/only-the-long-run-is-16-bit -->
+# So the same code comes near the paper's errors, once it is given the paper's images and steps. And **degradation outlasts a schedule seven times as long.** The 56-layer plain network ends with
+# <data value="degradation/long-plain-56-train">4.7%</data> of its *training* images wrong, and the 20-layer one with <data value="degradation/long-plain-20-train">0.5%</data>.
+# <!-- leans on: degradation/two-long-seeds, degradation/long-runs-rank-as-told -->
 #
-# Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and it
-# falls from <data value="degradation/before-the-cut">13.9%</data> to <data value="degradation/after-the-cut">9.1%</data> in one epoch. Large steps keep the weights jumping around a good solution, and small ones let them settle.
-# **Compare networks at the end of their schedules, not in the middle.** After epoch 90 or so, only the training error still falls.
-# <!-- leans on: degradation/only-training-falls-after-90 -->
+# Now compare our two ResNet-56s. One matches the paper, and the other is hardly better than a ResNet-20. Only the seed differs. Either, alone, would have told you a tidy
+# story, and that is why this book gives no verdict on fewer than five.
+# <!-- leans on: degradation/long-seeds-disagree -->
+#
+# Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and ResNet-20's
+# falls from <data value="degradation/before-the-cut">15.1%</data> to <data value="degradation/after-the-cut">9.2%</data> in one epoch. Large steps keep the weights jumping around a good solution, and small ones let them settle.
+# **Compare networks at the end of their schedules, not in the middle.**
 #
 # ## The claims
 #
 # Each card sets a claim beside our evidence. Its verdict is computed from the 95% interval across
-# seeds: see [how we decide](book/method.md). The four claims under the paper's own recipe need 20 such runs, and so a GPU.
+# seeds: see [how we decide](book/method.md). The four claims under the paper's own recipe wait for three more seeds, which need a GPU.
 # <!-- leans on: degradation-at-full-size=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -722,6 +728,8 @@ ledger(experiments.judged("01-degradation"))
 #   plain network that starts near the identity does much better (exercise 6).
 # - **That the stale gradient is the cause.** We found it in the network that trains badly, and only at the start. Proof
 #   would need an experiment that changes this and nothing else.
+# - **That the gradient always grows on its way back.** At the paper's size, the plain network's shrinks instead for some of the early epochs, at worst to about a quarter. That is still far from vanishing.
+#   <!-- leans on: degradation/long-gradient-shrinks-to-a-quarter -->
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
 # - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others

@@ -47,6 +47,7 @@ from skipnb.views import (
     Slider,
     block_diagram,
     cost_table,
+    error_rows,
     figure,
     ledger,
     network_diagram,
@@ -320,13 +321,14 @@ cost_table(published, caption="The last column is multiply-adds divided by param
 # Here is ours, beside a control that the paper lacks.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-reuse = experiments.get("densenet-reuse").evidence()
-connections = np.array(reuse[0].measured["reuse"]["connections"])
+converged = experiments.get("densenet-reliance").evidence()
+dense_runs = converged.where(chain=False)
+reliance = [run.measured["reliance"] for run in dense_runs]
+connections = np.array(reliance[0]["connections"])
+untrained = probes.connection_weights(dense_runs[0].config.build())
 WEIGHTS = {
-    "Trained": np.mean([run.measured["reuse"]["weight"] for run in reuse], 0),
-    "Untrained": np.array(
-        [*probes.connection_weights(reuse[0].config.build()).values()]
-    ),
+    "Trained": np.mean([own["weight"] for own in reliance], 0),
+    "Untrained": np.array([*untrained.values()]),
 }
 
 
@@ -348,13 +350,16 @@ Explorer(
     draw_reuse,
     block=Choice("Dense block", {"first": 0, "second": 1, "third": 2}, 2),
     caption="A column is one reader, scaled by its largest weight; “next” is the transition or the "
-    "classifier. A plain network would have only the diagonal. A 22-layer DenseNet with k = 8, trained "
-    "as in the opening figure; mean of three seeds.",
+    "classifier. A plain network would have only the diagonal. In the trained network's third block, follow the last column "
+    "down. A 22-layer DenseNet with k = 8 and no bottlenecks; 24 epochs on all of CIFAR-10 at 16×16; mean of five seeds.",
 )
 
 # %% [markdown]
-# As in the paper, every layer gives weight to every source, and the classifier gives a little more to the later ones. But the *untrained* network also reads every source,
-# and it has reused nothing. A weight shows that a layer could use a feature, not that it does.
+# The paper's three observations are all here. Every layer gives weight to every source. The classifier prefers the latest features. And in the second and third
+# blocks, the top row is the faintest: the block's input, which a transition made, gets less weight than the block's own features.
+# <!-- leans on: transitions-get-least-weight=holds, densenet/heat-map-is-as-told -->
+#
+# But the *untrained* network also reads every source, and it has reused nothing. A weight shows that a layer could use a feature, not that it does.
 #
 # To learn whether a network relies on something, remove it and measure. Call a channel *distant* if it
 # comes from any but the layer just before. We will hide a share of each layer's distant channels from that
@@ -408,9 +413,56 @@ figure(
 )
 
 # %% [markdown]
-# With every distant channel hidden, the error more than doubles. **So this network does reuse its features.** Hiding the largest weights
-# first hurts more, so a weight does say something about which channels matter. But in either order, most of the damage comes with the last
-# quarter. Until then, the channels that remain cover for those that have gone, which no picture of weights could have told you.
+# With every distant channel hidden, the error more than doubles. But your network trained for only seconds. Here is the same cut in the five
+# networks of the heat map, with a random order as a control.
+#
+# > **Predict, then look.** These networks have learned much more. Will they stand the cuts better, or worse?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ORDERS = {
+    "heaviest": ("largest weights first", "solid", "circle"),
+    "random": ("at random", "dash", "square"),
+    "lightest": ("smallest weights first", "dot", "diamond"),
+}
+axes = {"x": "Distant channels hidden (%)", "y": "Test error (%)", "y_range": (0, 100)}
+chart = Chart("Cutting well-trained DenseNets", x_ticks=(0, 25, 50, 75, 100), **axes)
+hidden = 100 * np.array(reliance[0]["shares"])
+for order, (label, dash, marker) in ORDERS.items():
+    errors = 100 * np.array([own["error"][order] for own in reliance])
+    chart.seeds(hidden, errors, label, theme.CONCATENATED, dash=dash, marker=marker)
+figure(
+    chart.level(90, "guessing"),
+    caption="Compare the three lines at 25%, where each has lost the same number of channels. Five seeds, on 2,048 test images. "
+    "After each cut, batch norm's statistics are taken afresh on 256 others.",
+)
+
+# %% [markdown]
+# With every distant channel hidden, they can only guess. **So a DenseNet does reuse its features.** And the weights do tell which ones matter. From an intact
+# <data value="densenet/intact">18.5%</data>, hiding the quarter with the smallest weights raises the error to <data value="densenet/lightest-quarter">21.5%</data>. Hiding the quarter with the largest raises it to <data value="densenet/heaviest-quarter">72.5%</data>.
+# The paper's heat map was a fair guide, but it took a cut to know that.
+# <!-- leans on: distant-features-are-used=holds, weights-show-reliance=holds, densenet/cut-networks-guess -->
+#
+# ### Using is not needing
+#
+# A network that grew up with those connections collapses without them. Would one that never had them do so badly? We trained a *chain*, in which each layer
+# reads only the one before it. It has the same 22 layers, widened from 8 channels to 28 so that it has as many parameters.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+rows = {
+    "DenseNet": (dense_runs, theme.CONCATENATED),
+    "chain": (converged.where(chain=True), theme.PLAIN),
+}
+figure(
+    *error_rows(rows),
+    caption="Both were trained from the start, with the heat map's recipe. A dot for each of five seeds, on all the images. "
+    "The axis spans only a few points, and guessing would give 90%.",
+)
+
+# %% [markdown]
+# The chain's test error is <data value="densenet/chain-test">20.0%</data>, against the DenseNet's <data value="densenet/converged-test">17.5%</data>, though the chain does half as much arithmetic again. So concatenation
+# helps, by <data value="densenet/concatenation-gains">2.5</data> points, where the cut might have made you expect seventy. **A cut measures what one network relies on. To learn what a design is
+# worth, train a network without it.**
+# <!-- leans on: concatenation-beats-chain=holds, densenet/chain-is-as-told -->
 #
 # ## Memory
 #
@@ -467,9 +519,8 @@ figure(
 #
 # ## The claims
 #
-# The three cards with a verdict come from the opening figure. Our cut showed reuse in one briefly trained network. The other cards
-# need five that are trained to the end, and those runs are not yet recorded.
-# <!-- leans on: densenet-saves-parameters-on-cifar100=not run, distant-features-are-used=not run -->
+# The first three cards come from the opening figure, and the last four from the well-trained networks and their chains. The runs on CIFAR-100 are not yet recorded.
+# <!-- leans on: densenet-saves-parameters-on-cifar100=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ledger(experiments.judged("05-densenet"))
@@ -477,12 +528,13 @@ ledger(experiments.judged("05-densenet"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **That concatenation is what saves parameters.** At equal parameters, our DenseNet is also deeper than the
+# - **That concatenating beats adding.** At equal parameters, our DenseNet is also deeper than the
 #   ResNet, and does more arithmetic. We compared two published designs, not two merges.
 #   [Chapter 6](06-unet.ipynb) changes the merge within one design.
-# - **That a network needs the connections it uses.** A cut shows what *this* network relies on. One that was
-#   trained without those connections would arrange itself differently.
-# - **How the families compare when trained to the end.** After five epochs, none of ours has fitted its
+# - **That reuse is why the DenseNet beats the chain.** The chain is a plain network, and fits its training set worse too. So some of its loss may be the
+#   degradation of [chapter 1](01-degradation.ipynb), which any shortcut would mend. Neither had its learning rate tuned.
+#   <!-- leans on: densenet/chain-fits-worse -->
+# - **How the families compare when trained to the end.** After five epochs, no network of the opening figure has fitted its
 #   training set. The DenseNets lead in training error too. So they win by learning faster, where the paper also argues that they overfit less.
 #   <!-- leans on: densenet/none-fits, densenet/train-ranks-as-test -->
 # - **Time on a GPU.** Our times are for one CPU thread, and depend on the library as well as the design.
@@ -495,7 +547,8 @@ ledger(experiments.judged("05-densenet"))
 #    a ResNet with a fraction of the parameters.
 # 3. **Parameters, multiply-adds, seconds and memory are four different costs.** A DenseNet wins clearly on the first, and often on the second.
 #    Without checkpointing, its memory grows as the square of a block's length.
-# 4. **To learn what a network uses, cut it.** A picture of weights needs a control, such as the untrained network.
+# 4. **To learn what a network uses, cut it. To learn what it needs, train without.** A DenseNet collapses when its distant connections are cut, yet a
+#    chain that never had them is only a few points behind.
 #
 # ## Quick questions
 #

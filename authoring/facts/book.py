@@ -4,7 +4,7 @@ from authoring.facts.common import Facts, judged
 from skipnb.experiments.study import STUDIES
 
 QUOTED = {
-    "He et al. 2015a": "8.75% 3.57% 4.49% 6.7% 6.43% 6.61%",
+    "He et al. 2015a": "8.75% 6.97% 3.57% 4.49% 6.7% 6.43% 6.61%",
     "He et al. 2016": "12.35% 7.61% 4.62% 4.92%",
     "Huang et al. 2016": "21.98% 21.78%",
     "examples": "20% 25% 88%",

@@ -72,16 +72,28 @@ def _small_study() -> Facts:
 
 
 def _full_size() -> Facts:
-    short, long = map(experiments.get("resnet20").recorded, ("laptop", "paper"))
-    yield "full-size-test", percent(mean(short, "test_error"), 2)
-    precisions = [runs[0].environment["precision"] for runs in (short, long)]
-    yield "only-the-long-run-is-16-bit", precisions == ["float32", "bfloat16"]
-    yield "paper-recipe-test", percent(mean(long, "test_error"), 2)
-    yield "within-half-a-point", abs(mean(long, "test_error") - PAPER_ERRORS[20]) < 0.005
-    (train,), (test,) = long.curves("train_error"), long.curves("test_error")
+    runs = experiments.get("degradation-full-size").recorded("paper", whole=False)
+    plain, residual = runs.where(shortcut="none"), runs.where(shortcut="A")
+    yield "two-long-seeds", len(runs) == 8 and len(runs.values("seed")) == 2
+    for depth in (20, 56):
+        for name, own in (("plain", plain), ("resnet", residual)):
+            errors = own.where(depth=depth).final("test_error")
+            yield f"long-{name}-{depth}", ", ".join(percent(error, 2) for error in errors)
+        yield f"long-plain-{depth}-train", percent(mean(plain, depth=depth))
+    gains = _gains_from_depth(residual)
+    fits = mean(residual, depth=56) < mean(residual, depth=20)
+    yield "long-runs-rank-as-told", fits and _gains_from_depth(plain).max() < 0 < gains.min()
+    best = residual.where(depth=56).final("test_error").min()
+    yield "long-seeds-disagree", gains.min() < 0.003 and abs(best - PAPER_ERRORS[56]) < 0.002
+    test = residual.where(depth=20).curves("test_error").mean(0)
     yield "before-the-cut", percent(test[81])
     yield "after-the-cut", percent(test[82])
-    yield "only-training-falls-after-90", test[89] - test[-1] < 0.002 < train[89] - train[-1]
+    flows = (flow for run in plain.where(depth=56) for flow in run.measured["flow"])
+    weakest = min(flow["gradient"][0] / flow["gradient"][-1] for flow in flows)
+    yield "long-gradient-shrinks-to-a-quarter", 0.2 < weakest < 0.3
+    for name, scale in (("full-size", "laptop"), ("paper-recipe", "paper")):
+        lone = experiments.get("resnet20").recorded(scale)
+        yield f"{name}-test", percent(mean(lone, "test_error"), 2)
     small = evidence("degradation").where(shortcut="A")
     ratios = [mean(small, "test_error", depth=d) / error for d, error in PAPER_ERRORS.items()]
     yield "about-twice-the-papers", min(ratios) > 1.7 and max(ratios) < 2.3

@@ -30,3 +30,31 @@ def facts() -> Facts:
     )
     yield "train-ranks-as-test", (np.argsort(trains) == np.argsort(tests)).all()
     yield "none-fits", min(trains) > 0.1
+    yield from _reliance()
+
+
+def _reliance() -> Facts:
+    dense, chain = (evidence("densenet-reliance").where(chain=chain) for chain in (False, True))
+    measured = [run.measured["reliance"] for run in dense]
+
+    def cut(order: str, share: float) -> float:
+        return np.mean([m["error"][order][m["shares"].index(share)] for m in measured]).item()
+
+    yield "intact", percent(cut("random", 0))
+    for order in ("lightest", "heaviest"):
+        yield f"{order}-quarter", percent(cut(order, 0.25))
+    yield "cut-networks-guess", cut("random", 1) > 0.88
+
+    weights = np.full((3, 7, 7), np.nan)  # blocks × sources × readers
+    weights[*np.transpose(measured[0]["connections"])] = np.mean([m["weight"] for m in measured], 0)
+    spread = np.nanmin(weights / np.nanmax(weights, 1, keepdims=True), 1)[:, :-1].min() > 0.5
+    inputs_least = not np.nanargmin(weights[1:], 1).any()
+    yield "heat-map-is-as-told", spread and inputs_least and (np.diff(weights[2, :, -1]) > 0).all()
+
+    errors = mean(chain, "test_error"), mean(dense, "test_error")
+    yield "chain-test", percent(errors[0])
+    yield "converged-test", percent(errors[1])
+    yield "concatenation-gains", f"{100 * (errors[0] - errors[1]):.1f}"
+    yield "chain-fits-worse", mean(chain) > mean(dense) + 0.01
+    size, work = np.divide(*([*cost_of(runs[0].config).values()] for runs in (chain, dense)))
+    yield "chain-is-as-told", abs(size - 1) < 0.05 and abs(work - 1.5) < 0.05

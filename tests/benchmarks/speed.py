@@ -19,7 +19,6 @@ from functools import cache
 from itertools import product
 from multiprocessing import get_context
 
-import browser
 import torch
 import tutorial
 
@@ -190,6 +189,8 @@ if __name__ == "__main__":
     if arguments.name == "depth":
         depth_table()
     elif arguments.name == "browser":
+        import browser  # it needs Playwright, which a machine with a GPU may lack
+
         browser.main()
     else:
         race(arguments.name, chosen)

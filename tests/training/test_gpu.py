@@ -78,7 +78,9 @@ each_device = pytest.mark.parametrize(
     "config",
     [pytest.param(c, id=n, marks=NEEDS.get(n, ())) for n, c in TASKS.items()],
 )
-def test_every_task_and_optimiser_follows_the_cpu(monkeypatch, config, device, precision, tolerance):
+def test_every_task_and_optimiser_follows_the_cpu(
+    monkeypatch, config, device, precision, tolerance
+):
     # float16 skips a step whose scaled gradient overflows, and these runs have only a few.
     monkeypatch.setattr(torch.amp, "GradScaler", partial(torch.amp.GradScaler, init_scale=1024.0))
     emulated = device == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
