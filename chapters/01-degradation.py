@@ -675,7 +675,7 @@ figure(
 # ## At the paper's size
 #
 # The errors of our opening figure are about twice the paper's. Is that only the small images and the short runs, or is our
-# ResNet wrong? And does a plain network still degrade when it is given that much longer? To find out, we trained four networks as the paper says: on 32×32 images, for 64,000 steps. The learning
+# ResNet wrong? And does a plain network still degrade when it has far longer to train? To find out, we trained four networks as the paper says: on 32×32 images, for 64,000 steps. The learning
 # rate starts at 0.1, and is divided by ten halfway, and again at three quarters.
 # <!-- leans on: degradation/about-twice-the-papers -->
 
@@ -688,7 +688,7 @@ for kind, shortcut in (("plain", "none"), ("residual", "A")):
 figure(
     *error_curves(lines, y_range=(0, 30)),
     caption="Read the right-hand ends. Without shortcuts the solid line ends above the dotted one, and with them below it. The rate is cut after "
-    "epochs 82 and 123. All are our runs, two seeds each, on CIFAR-10 with shifts and flips. The early epochs are above the frame.",
+    "epochs 82 and 123. All are our runs, two seeds each, on CIFAR-10 with shifts and flips, which the training curves include. The early epochs are above the frame.",
 )
 
 # %% [markdown]
@@ -700,11 +700,11 @@ figure(
 # | Residual: ours, with only 11,700 steps | <data value="degradation/full-size-test">9.48%</data> | |
 # | Residual: He et al. (2015a, Table 6) | 8.75% | 6.97% |
 #
-# So the same code comes near the paper's errors, once it is given the paper's images and steps. And **degradation outlasts a schedule seven times as long.** The 56-layer plain network ends with
+# So the same code comes near the paper's errors, once it is given the paper's images and steps. And in both seeds, **degradation outlasts a schedule seven times as long.** The 56-layer plain network ends with
 # <data value="degradation/long-plain-56-train">4.7%</data> of its *training* images wrong, and the 20-layer one with <data value="degradation/long-plain-20-train">0.5%</data>.
 # <!-- leans on: degradation/two-long-seeds, degradation/long-runs-rank-as-told -->
 #
-# Now compare our two ResNet-56s. One matches the paper, and the other is hardly better than a ResNet-20. Only the seed differs. Either, alone, would have told you a tidy
+# Now compare our two ResNet-56s. One matches the paper, and the other is hardly better than a ResNet-20. Their recipe is the same. Either, alone, would have told you a tidy
 # story, and that is why this book gives no verdict on fewer than five.
 # <!-- leans on: degradation/long-seeds-disagree -->
 #

@@ -355,7 +355,7 @@ Explorer(
 )
 
 # %% [markdown]
-# The paper's three observations are all here. Every layer gives weight to every source. The classifier prefers the latest features. And in the second and third
+# The paper's pattern is here. Every layer gives weight to every source. The classifier prefers the latest features. And in the second and third
 # blocks, the top row is the faintest: the block's input, which a transition made, gets less weight than the block's own features.
 # <!-- leans on: transitions-get-least-weight=holds, densenet/heat-map-is-as-told -->
 #
@@ -413,10 +413,10 @@ figure(
 )
 
 # %% [markdown]
-# With every distant channel hidden, the error more than doubles. But your network trained for only seconds. Here is the same cut in the five
-# networks of the heat map, with a random order as a control.
+# With every distant channel hidden, the error more than doubles. But your network trained for only seconds. Here are the five
+# networks of the heat map, with a random order as a control. This cut also goes further: the transitions and the classifier lose their distant channels too.
 #
-# > **Predict, then look.** These networks have learned much more. Will they stand the cuts better, or worse?
+# > **Predict, then look.** With a quarter of the distant channels hidden, how much will it matter *which* quarter?
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ORDERS = {
@@ -437,10 +437,10 @@ figure(
 )
 
 # %% [markdown]
-# With every distant channel hidden, they can only guess. **So a DenseNet does reuse its features.** And the weights do tell which ones matter. From an intact
+# With every distant channel hidden, they can only guess, and even a random eighth costs several points. **So a DenseNet does reuse its features.** And the weights do tell which ones matter. From an intact
 # <data value="densenet/intact">18.5%</data>, hiding the quarter with the smallest weights raises the error to <data value="densenet/lightest-quarter">21.5%</data>. Hiding the quarter with the largest raises it to <data value="densenet/heaviest-quarter">72.5%</data>.
 # The paper's heat map was a fair guide, but it took a cut to know that.
-# <!-- leans on: distant-features-are-used=holds, weights-show-reliance=holds, densenet/cut-networks-guess -->
+# <!-- leans on: distant-features-are-used=holds, weights-show-reliance=holds, densenet/cut-networks-guess, densenet/an-eighth-costs-points -->
 #
 # ### Using is not needing
 #

@@ -44,6 +44,7 @@ def _reliance() -> Facts:
     for order in ("lightest", "heaviest"):
         yield f"{order}-quarter", percent(cut(order, 0.25))
     yield "cut-networks-guess", cut("random", 1) > 0.88
+    yield "an-eighth-costs-points", cut("random", 0.125) > cut("random", 0) + 0.03
 
     weights = np.full((3, 7, 7), np.nan)  # blocks × sources × readers
     weights[*np.transpose(measured[0]["connections"])] = np.mean([m["weight"] for m in measured], 0)
@@ -56,5 +57,6 @@ def _reliance() -> Facts:
     yield "converged-test", percent(errors[1])
     yield "concatenation-gains", f"{100 * (errors[0] - errors[1]):.1f}"
     yield "chain-fits-worse", mean(chain) > mean(dense) + 0.01
-    size, work = np.divide(*([*cost_of(runs[0].config).values()] for runs in (chain, dense)))
+    ours, theirs = (cost_of(runs[0].config) for runs in (chain, dense))
+    size, work = (ours[cost] / theirs[cost] for cost in ("parameters", "multiply-adds"))
     yield "chain-is-as-told", abs(size - 1) < 0.05 and abs(work - 1.5) < 0.05
