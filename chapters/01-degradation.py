@@ -666,7 +666,7 @@ figure(
 
 # %% [markdown]
 # In the small study the lines slope the wrong way. Its 56-layer ResNet has <data value="degradation/small-resnet-56-train">0.7%</data> training error and <data value="degradation/small-resnet-56-test">40.9%</data> test
-# error. *This* network overfits: it had nothing left to fit, so extra depth could not help it.
+# error. *This* network overfits: it had nothing left to fit, and a closer fit is what depth had to offer.
 # <!-- leans on: degradation/small-study-slopes-up -->
 #
 # Keep this figure in mind whenever you read a small experiment, ours included. **An experiment that
@@ -700,7 +700,7 @@ figure(
 # | Residual: ours, with only 11,700 steps | <data value="degradation/full-size-test">9.48%</data> | |
 # | Residual: He et al. (2015a, Table 6) | 8.75% | 6.97% |
 #
-# So the same code comes near the paper's errors, once it is given the paper's images and steps. And in both seeds, **degradation outlasts a schedule seven times as long.** The 56-layer plain network ends with
+# So the same code comes near the paper's errors, once it is given the paper's images and steps. (The run of 11,700 steps shows how near a short schedule, like yours, gets.) And in both seeds, degradation outlasts seven times the steps of our opening figure. The 56-layer plain network ends with
 # <data value="degradation/long-plain-56-train">4.7%</data> of its *training* images wrong, and the 20-layer one with <data value="degradation/long-plain-20-train">0.5%</data>.
 # <!-- leans on: degradation/two-long-seeds, degradation/long-runs-rank-as-told -->
 #
@@ -708,7 +708,7 @@ figure(
 # story, and that is why this book gives no verdict on fewer than five.
 # <!-- leans on: degradation/long-seeds-disagree -->
 #
-# Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and ResNet-20's
+# Look at the cliff, too. For dozens of epochs the test error bounces about and hardly improves. Then the rate is cut, and the mean of the two ResNet-20s
 # falls from <data value="degradation/before-the-cut">15.1%</data> to <data value="degradation/after-the-cut">9.2%</data> in one epoch. Large steps keep the weights jumping around a good solution, and small ones let them settle.
 # **Compare networks at the end of their schedules, not in the middle.**
 #
@@ -733,7 +733,7 @@ ledger(experiments.judged("01-degradation"))
 # - **That degradation is always this severe.** A short run punishes a slow starter. Under the paper's
 #   long recipe it takes more depth to collapse: its 110-layer plain network errs on more than 60% of CIFAR-10.
 # - **That rounding plays no part.** In the opening figure, all the 8-layer runs and one seed's 20-layer runs used 32-bit arithmetic. The others
-#   used 16-bit, which is faster. Leaving out that seed changes no verdict. The manual sets the two side by side for residual networks; we have not done that for a plain one.
+#   used 16-bit, which is faster. Leaving out that seed changes no verdict. The book's manual, under “Speed”, sets the two side by side for residual networks; we have not done that for a plain one.
 #   <!-- leans on: degradation/precisions-are-as-told, degradation/verdicts-need-no-mixed-seed -->
 #
 # ## What to remember

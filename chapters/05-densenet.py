@@ -459,7 +459,7 @@ figure(
 )
 
 # %% [markdown]
-# The chain's test error is <data value="densenet/chain-test">20.0%</data>, against the DenseNet's <data value="densenet/converged-test">17.5%</data>, though the chain does half as much arithmetic again. So concatenation
+# The chain's test error is <data value="densenet/chain-test">20.0%</data>, against the DenseNet's <data value="densenet/converged-test">17.5%</data>, on all 10,000 test images. The chain also does 1.5 times the arithmetic. So with this recipe, concatenation
 # helps, by <data value="densenet/concatenation-gains">2.5</data> points, where the cut might have made you expect seventy. **A cut measures what one network relies on. To learn what a design is
 # worth, train a network without it.**
 # <!-- leans on: concatenation-beats-chain=holds, densenet/chain-is-as-told -->
@@ -519,7 +519,7 @@ figure(
 #
 # ## The claims
 #
-# The first three cards come from the opening figure, and the last four from the well-trained networks and their chains. The runs on CIFAR-100 are not yet recorded.
+# The first three cards come from the opening figure. The next two, on CIFAR-100, are not yet recorded. The last four come from the well-trained networks and their chains.
 # <!-- leans on: densenet-saves-parameters-on-cifar100=not run -->
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -531,8 +531,9 @@ ledger(experiments.judged("05-densenet"))
 # - **That concatenating beats adding.** At equal parameters, our DenseNet is also deeper than the
 #   ResNet, and does more arithmetic. We compared two published designs, not two merges.
 #   [Chapter 6](06-unet.ipynb) changes the merge within one design.
+# - **How much of the collapse is the layers' own.** The recorded cuts hit the layers, the transitions and the classifier at once.
 # - **That reuse is why the DenseNet beats the chain.** The chain is a plain network, and fits its training set worse too. So some of its loss may be the
-#   degradation of [chapter 1](01-degradation.ipynb), which any shortcut would mend. Neither had its learning rate tuned.
+#   degradation of [chapter 1](01-degradation.ipynb), which a residual shortcut might mend as well. Neither had its learning rate tuned.
 #   <!-- leans on: densenet/chain-fits-worse -->
 # - **How the families compare when trained to the end.** After five epochs, no network of the opening figure has fitted its
 #   training set. The DenseNets lead in training error too. So they win by learning faster, where the paper also argues that they overfit less.

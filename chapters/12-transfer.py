@@ -415,7 +415,7 @@ Explorer(
 #
 # The nuclei are one picture, one seed and one size of object. Blood smears make a fairer test, for they hold three kinds of cell. At our
 # scale, a platelet is about 16 pixels across, a red cell 41 and a white cell 73. We trained on 292 pictures for eight epochs, with and without laterals, and from ImageNet's
-# weights or from random ones. Each of the four detectors had its learning rate tuned, and was then trained with five seeds.
+# weights or from random ones. Each of the four detectors had its learning rate tuned on training pictures kept aside, and was then trained with five seeds.
 #
 # With several classes, the mean of their APs is the *mAP*. The
 # PASCAL VOC benchmark reports it at a bar of 0.5, which mostly asks whether objects were *found*. Its
@@ -461,7 +461,7 @@ Explorer(
 # On COCO itself the pattern is the same, though far milder: 4.5 points on small objects and 0.5 on large ones (Lin et al., Table 2).
 # <!-- leans on: laterals-help-detection=holds, laterals-help-small-objects-most=holds, transfer/blood-no-platelets, transfer/blood-white-still-found -->
 #
-# Pretraining matters much less here. From random weights the mAP is <data value="transfer/blood-random">55.9%</data>, only <data value="transfer/blood-imagenet-adds">2.0</data> points behind. Without laterals, the random start is even
+# Pretraining matters much less than the laterals. From random weights the mAP is <data value="transfer/blood-random">55.9%</data>, only <data value="transfer/blood-imagenet-adds">2.0</data> points behind. Without laterals, the random start is even
 # ahead, at <data value="transfer/blood-random-cut">37.4%</data>. We had not predicted that, and have not tested why. One guess: such a detector reads only the last stage, and on clothes that stage of ImageNet's network gave no lead either.
 # <!-- leans on: imagenet-helps-detection=holds, transfer/blood-random-leads-when-cut, transfer/imagenets-last-stage-adds-nothing -->
 #
@@ -494,11 +494,12 @@ ledger(experiments.judged("12-transfer"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **Why shortcuts make that difference.** It may be only that the plain network of 56 layers learned its own task less well. At 20 layers
+# - **Why the ResNet's features transfer better than the plain network's.** It may be only that the plain network of 56 layers learned its own task less well. At 20 layers
 #   the two are closer on CIFAR-10, and a gap on clothes remains.
 #   <!-- leans on: shortcuts-keep-features-at-20=holds -->
 # - **What laterals and pretraining are worth in general.** Stained cells on a pale ground are easy to learn from scratch, and everyday scenes are not.
-#   Our runs are short, and longer ones might narrow either gap. The test pictures hold only about 70 platelets and 70 white cells, and the rates were tuned on one seed.
+#   Our runs are short, and the detectors without laterals fit their training pictures worse too, so longer runs might narrow the gap. The three kinds of cell also differ in more than size. The test pictures hold only about 70 platelets and 70 white cells, and the rates were tuned on one seed.
+#   <!-- leans on: transfer/blood-cut-fits-worse -->
 # - **That a ResNet is a better backbone for detection than a plain network.** We have no plain network trained on ImageNet. One card above sets ResNet-38 against plain-14,
 #   as frozen CIFAR-10 backbones of a small detector. Their depths differ, and the test was too weak to decide.
 #   <!-- leans on: residual-backbone-detects-better=inconclusive -->

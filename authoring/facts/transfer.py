@@ -1,6 +1,6 @@
 import numpy as np
 
-from authoring.facts.common import Facts, evidence, mean, percent
+from authoring.facts.common import Facts, arm_errors, evidence, mean, percent
 from skipnb import experiments
 from skipnb.experiments.degradation import TRAINED, UNTRAINED
 from skipnb.experiments.transfer import BACKBONES, probe_error
@@ -74,3 +74,6 @@ def _blood() -> Facts:
     yield "blood-no-platelets", max(cut[0].max(), random_cut[0].max()) < 0.05
     yield "blood-white-still-found", min(cut[2, 0], random_cut[2, 0]) > full[2, 0] - 0.02
     yield "blood-random-leads-when-cut", random_cut.mean() > cut.mean() + 0.01
+    fits = arm_errors("faster-rcnn", "train_error")
+    worse = (fits[f"{start}, no laterals"] > fits[start] for start in ("ImageNet", "random"))
+    yield "blood-cut-fits-worse", all(worse)
