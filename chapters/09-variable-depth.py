@@ -266,14 +266,14 @@ with torch.device("meta"):
 print("RepVGG-A2 has {:,} parameters in training, and {:,} merged.".format(*sizes))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-repvgg = experiments.get("repvgg").evidence()
+repvgg = experiments.get("repvgg-22").evidence()
 rows = {
     "trained plain": (repvgg.where(branches=False), theme.PLAIN),
     "with branches": (repvgg.where(branches=True), theme.PROJECTED),
 }
 figure(
     *error_rows(rows),
-    caption="Two ways to train the same 13 plain layers. Five seeds; six epochs on 8,192 CIFAR-10 images at 12×12. Guessing would give 90%.",
+    caption="Two ways to train the same 22 plain layers, as many as RepVGG-A has. Five seeds; 24 epochs on all of CIFAR-10 at 16×16. Guessing would give 90%.",
 )
 
 # %% [markdown]
@@ -281,9 +281,9 @@ figure(
 # ways, and any difference between them is due to training alone. On ImageNet, Ding et al. find a large one: RepVGG-B0 has a
 # top-1 accuracy of 75.14% when trained with the branches, and 72.39% without (120 epochs).
 #
-# In our short runs, the branches lower the training error by about two points. The test errors differ by less than five seeds can
-# detect: <data value="depth/repvgg-test">53.6%</data> against <data value="depth/unbranched-test">54.3%</data>. Neither network is near to fitting its data, so this shows a slightly quicker start, and no more.
-# <!-- leans on: mergeable-branches-help=inconclusive, depth/branches-fit-two-points-better -->
+# We find one too: a test error of <data value="depth/repvgg-test">19.5%</data> with the branches, and <data value="depth/unbranched-test">21.8%</data> without. The training error falls by as much, so the branches helped
+# the network to fit. **A shortcut can help without adding any function that the network could not compute before.** Both had the same learning rate, untuned. (The ledger also has a much shorter trial, which could not decide.)
+# <!-- leans on: mergeable-branches-help-at-22=holds, mergeable-branches-help=inconclusive, depth/branches-fit-as-much-better -->
 #
 # ## Shortcuts that change only the function
 #

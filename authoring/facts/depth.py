@@ -5,10 +5,14 @@ QUOTED = {"Ding et al. 2021": "75.14% 72.39%"}
 
 
 def facts() -> Facts:
+    runs = evidence("repvgg-22")
     for name, branches in (("unbranched", False), ("repvgg", True)):
-        yield f"{name}-test", percent(mean(evidence("repvgg"), "test_error", branches=branches))
-    gain = mean(evidence("repvgg"), branches=False) - mean(evidence("repvgg"), branches=True)
-    yield "branches-fit-two-points-better", round(100 * gain) == 2
+        yield f"{name}-test", percent(mean(runs, "test_error", branches=branches))
+    fit, test = (
+        mean(runs, metric, branches=False) - mean(runs, metric, branches=True)
+        for metric in ("train_error", "test_error")
+    )
+    yield "branches-fit-as-much-better", 0 < test <= fit < test + 0.01
     errors = arm_errors("tailored-rectifiers")
     for arm in ("plain", "tailored"):
         yield f"{arm}-48", percent(errors[arm])
