@@ -1,7 +1,7 @@
 """From the name of a data set to normalised tensors."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
@@ -222,14 +222,19 @@ def _held_out(data: Data, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor,
     return x[:edge], y[:edge], x[edge:], y[edge:]
 
 
+@cache  # the samples are small, and slow to unpack
+def _sample(name: str, split: str) -> tuple[np.ndarray, np.ndarray]:
+    with np.load(SAMPLES / f"{name}.npz", allow_pickle=False) as sample:
+        return sample[f"{split}_images"], sample[f"{split}_labels"]
+
+
 def _split(data: Data, split: str, count: int | None) -> tuple[np.ndarray, Tensor]:
     if data.name in SOURCES:
         images, labels = SOURCES[data.name].read(locate(data.name), split)
     elif is_own(data.name):
         images, labels = read_own(data.name, split)
     else:
-        with np.load(SAMPLES / f"{data.name}.npz", allow_pickle=False) as sample:
-            images, labels = sample[f"{split}_images"], sample[f"{split}_labels"]
+        images, labels = _sample(data.name, split)
     if count is not None and count > len(images):
         raise OptionError(f"{data.name} has {len(images):,} {split} images, not {count:,}.")
     return images[:count], torch.tensor(labels[:count], dtype=torch.int64)
