@@ -15,7 +15,10 @@ from skipnb.models.tailored import tailored_mlp
 from skipnb.training import Config, Recipe
 
 _CIFAR = Data("cifar10", size=16)
-_PENALTIES = {"channel": (0.0003, 0.001, 0.003, 0.01), "layer": (0.01, 0.03, 0.1, 0.3)}
+_PENALTIES = {
+    "channel": (0.0003, 0.001, 0.003, 0.0045, 0.0065, 0.01),
+    "layer": (0.01, 0.03, 0.1, 0.3, 0.6),
+}
 
 
 def _painters() -> dict[str, Config]:
@@ -78,7 +81,7 @@ PENALTIES = replace(
     name="linearisation-penalties",
     question="At width 32 and on all the data, what depth does each penalty leave?",
     grid=_penalties,
-    cost={"reference": "45 min"},
+    cost={"reference": "70 min"},
     arms=("by", "penalty"),
 )
 EXPERIMENTS = (*experiments_of(TAILORED), REPVGG, PENALTIES)
