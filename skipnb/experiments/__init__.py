@@ -43,6 +43,7 @@ from skipnb.experiments import (
     transfer,
     transformers,
     unet,
+    variable_depth,
 )
 from skipnb.experiments.claims import Claim
 from skipnb.experiments.experiment import Experiment
@@ -67,6 +68,7 @@ _CHAPTERS = (
     refinement,
     depth,
     shaping,
+    variable_depth,
     painting,
     openings,
     thin,

@@ -1,6 +1,5 @@
-"""Chapter 9: plain networks that are helped to train, and linearisation by the paper's protocol."""
+"""Chapter 9: plain networks that are helped to train, by their start or by branches."""
 
-from dataclasses import replace
 from itertools import product
 
 from skipnb.datasets import Data
@@ -12,13 +11,9 @@ from skipnb.experiments.experiment import Experiment
 from skipnb.experiments.study import Study, experiments_of
 from skipnb.models.beyond.coordinates import coordinate_mlp
 from skipnb.models.tailored import tailored_mlp
-from skipnb.training import Config, Recipe
+from skipnb.training import Config
 
 _CIFAR = Data("cifar10", size=16)
-_PENALTIES = {
-    "channel": (0.0003, 0.001, 0.003, 0.0045, 0.0065, 0.01),
-    "layer": (0.01, 0.03, 0.1, 0.3, 0.6),
-}
 
 
 def _painters() -> dict[str, Config]:
@@ -42,20 +37,6 @@ def _repvgg(scale: str) -> list[Config]:
     ]
 
 
-def _penalties(scale: str) -> list[Config]:
-    """On validation images and another seed, to find the penalties that span the depths."""
-    data, options = replace(_CIFAR, validation=5000), {"depth": 20, "shortcut": "none", "width": 32}
-    start = Config("cifar_resnet", options, data, REFERENCE_RECIPE, seed=1000)
-    recipe = Recipe(epochs=5, lr=0.05, nesterov=True, schedule="one-cycle", augment=True)
-    run = Config("linearised_resnet", options, data, recipe, seed=1000, start=start)
-    run = replace(run, measure=("slopes", "weighted-depth", "start"))
-    return [
-        replace(run, options=options | {"by": by}, recipe=replace(recipe, penalty=penalty))
-        for by, penalties in _PENALTIES.items()
-        for penalty in penalties
-    ]
-
-
 TAILORED = Study(
     name="tailored-rectifiers",
     chapter=CHAPTER,
@@ -76,15 +57,7 @@ REPVGG = Experiment(
     arms=("branches",),
     book_scale="reference",
 )
-PENALTIES = replace(
-    REPVGG,
-    name="linearisation-penalties",
-    question="At width 32 and on all the data, what depth does each penalty leave?",
-    grid=_penalties,
-    cost={"reference": "70 min"},
-    arms=("by", "penalty"),
-)
-EXPERIMENTS = (*experiments_of(TAILORED), REPVGG, PENALTIES)
+EXPERIMENTS = (*experiments_of(TAILORED), REPVGG)
 
 _NEEDS_DEPTH = TAILORED.beats(
     "The task needs depth: 48 residual layers leave less unexplained than two plain ones",
