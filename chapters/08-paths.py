@@ -42,7 +42,7 @@ import torch
 from skipnb import datasets, experiments, models, probes
 from skipnb.exercises import check
 from skipnb.experiments.paths import NETWORKS, gradient_shares
-from skipnb.views import Chart, Choice, Explorer, figure, ledger, theme
+from skipnb.views import Chart, Choice, Explorer, error_rows, figure, ledger, theme
 from torch import nn
 from torch.autograd.functional import jacobian
 from torch.testing import assert_close
@@ -306,6 +306,15 @@ def both_statistics(title, x, places, errors, name):
     return chart.level(90, "")
 
 
+def by_count(draws, kind):
+    """The sizes of lesion, from none, and the errors as `both_statistics` takes them."""
+    counts = sorted(map(int, draws[0][kind]))
+    errors = [
+        [d["intact"], *(np.mean(d[kind][str(n)], 0) for n in counts)] for d in draws
+    ]
+    return [0, *counts], np.array(errors)
+
+
 def draw_statistics(name, kind):
     found = [run.measured["deletions"] for run in lesions.where(**CIFAR[name])]
     errors = [own["single"] for own in found]
@@ -314,13 +323,9 @@ def draw_statistics(name, kind):
     single.level(100 * np.mean([own["intact"][0] for own in found]), "")
     if "draws" not in found[0]:
         return ["One deletion ruins this network, so we cut no further.", single]
-    draws = [own["draws"] for own in found]
-    counts = sorted(map(int, draws[0][kind]))
-    errors = [
-        [d["intact"], *(np.mean(d[kind][str(n)], 0) for n in counts)] for d in draws
-    ]
+    counts, errors = by_count([own["draws"] for own in found], kind)
     x = "Blocks deleted" if kind == "deleted" else "Pairs swapped"
-    return [single, both_statistics("Several at random", x, [0, *counts], errors, name)]
+    return [single, both_statistics("Several at random", x, counts, errors, name)]
 
 
 Explorer(
@@ -486,64 +491,83 @@ cost.line(
     theme.RESIDUAL,
     marker="circle",
 )
-whole = np.array(
-    [
-        np.mean([run.seconds for run in recorded.where(depth=110, survival=p)])
-        for p in SURVIVALS
-    ]
-)
-cost.line(
-    SURVIVALS, 100 * whole / whole[-1], "recorded runs", theme.RESIDUAL, dash="dash"
-)
 cost.line(
     SURVIVALS,
     [100 * (1 - (1 - p) * 55 / 108) for p in SURVIVALS],
     "blocks run",
     dash="dot",
 )
-quality = Chart(
-    "Error", x="Survival of the last block", y="Error (%)", x_ticks=SURVIVALS
-)
-for name, metric, dash in (
-    ("training", "train_error", "solid"),
-    ("test", "test_error", "dash"),
-):
-    errors = [
-        100 * recorded.where(depth=110, survival=p).final(metric) for p in SURVIVALS
-    ]
-    quality.seeds(
-        SURVIVALS,
-        np.transpose(errors),
-        name,
-        theme.RESIDUAL,
-        dash=dash,
-        marker="circle",
-    )
 figure(
     cost,
-    quality,
-    caption="ResNet-110; a survival of 1 is the ordinary network. Left: the median of 15 training steps, timed when "
-    "the cell above ran; the whole runs of the second panel; and the share of branches that are computed. Right: four seeds, each with the same 640 steps; 2,048 test images, on which guessing would give 90%.",
+    caption="ResNet-110; a survival of 1 is the ordinary network. The solid line is the median of 15 training steps, timed when "
+    "the cell above ran. The dotted one is the share of branches that are computed.",
 )
 
 # %% [markdown]
 # At $p_L = 0.5$ a quarter of the branches are skipped, and Huang et al. report a like saving in time.
-# Expect your own saving to be somewhat smaller, since the stem, the head and the optimiser still run. Our recorded runs' times are noisier, and
-# include testing the whole network after every epoch.
-# <!-- leans on: paths/runs-save-under-a-quarter -->
+# Expect your own saving to be somewhat smaller, since the stem, the head and the optimiser still run.
+#
+# ### Does it lower the test error?
 #
 # Stochastic depth is also a *regulariser*: it makes the training set harder to memorise. In the 500 epochs of Huang et al., it
 # lowers the test error from 6.41% to 5.25% (110 layers, augmented CIFAR-10, at the best validation epoch), and it is now a
 # standard part of long training recipes.
 #
-# Our ten epochs show the price, and no reward. The gap between training and test error does shrink to less than half. But
-# the training error rises so far that the test error rises too, from <data value="paths/resnet-110-test">16.2%</data> to <data value="paths/stochastic-110-test">19.2%</data>. The likely reason is that
-# a regulariser needs time to fit the data in spite of it. They have a hint of this too: on ImageNet, with 120 epochs, the method was slightly worse.
-# <!-- leans on: stochastic-depth-helps=reversed, paths/stochastic-halves-the-gap -->
+# A regulariser has nothing to do unless the network overfits. So we make one overfit: a ResNet-56, for 60 epochs on only a fifth of CIFAR-10.
 #
-# It also changes which blocks matter. Go back to the first figure, and choose stochastic-110. The spikes at the second and
-# third stages are nearly gone, but the first block, which is almost never dropped, matters more than ever.
-# <!-- leans on: paths/only-first-spike-stays -->
+# > **Predict, then look.** Which will stochastic depth change more, the training error or the test error?
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+longer = experiments.get("stochastic-depth").evidence()
+DEPTHS = {
+    "ordinary": (longer.where(survival=1), theme.RESIDUAL),
+    "stochastic": (longer.where(survival=0.5), theme.NEUTRAL),
+}
+figure(
+    *error_rows(DEPTHS, x_range=(0, 32)),
+    caption="Compare each row's two errors: the gap between them is the overfitting. Both are measured with every block in place. Pre-activation ResNet-56, "
+    "last survival 0.5, the same recipe for both; five seeds; 10,000 training images at 16×16. Guessing would give 90%.",
+)
+
+# %% [markdown]
+# It does hinder memorising: the training error rises from <data value="paths/ordinary-train">3.0%</data> to <data value="paths/stochastic-train">13.5%</data>. But the gap closes from the wrong side. The test error
+# *rises* too, from <data value="paths/ordinary-test">26.2%</data> to <data value="paths/stochastic-test">27.5%</data>, which goes against the paper. **A smaller gap is not the same as a better network.**
+# <!-- leans on: stochastic-depth-regularises=reversed -->
+#
+# Do not conclude that the method fails. It does lower the test *loss*, from <data value="paths/ordinary-loss">0.98</data> to <data value="paths/stochastic-loss">0.83</data>, as happens when a network is less sure of its wrong answers
+# (we noticed this after the runs). And a network that is hindered needs longer to fit. Ours had under 5,000 steps, and theirs over thirty times as many. They saw a hint of this
+# themselves: on ImageNet, with only 120 epochs, the method was slightly worse. Count on the saving in time, and *test* for the gain in error.
+# <!-- leans on: paths/stochastic-run-is-short -->
+#
+# ### Does it make blocks easier to spare?
+#
+# It should, since the network has been losing blocks all its life.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_spared(title, which):
+    chart = Chart(title, x="Blocks deleted", y="Test error (%)", y_range=(10, 100))
+    for name, (runs, colour) in DEPTHS.items():
+        draws = [run.measured["deletions"]["draws"] for run in runs]
+        counts, errors = by_count(draws, "deleted")
+        chart.seeds(counts, 100 * errors[..., which], name, colour, marker="circle")
+    return chart.level(90, "guessing")
+
+
+figure(
+    draw_spared("Stored statistics", 0),
+    draw_spared("Fresh statistics", 1),
+    caption="The same networks and the same lesions in both panels. See which line is on top. Five seeds; 512 test images; "
+    "a point is the mean of 30 random lesions that spare each stage's first block.",
+)
+
+# %% [markdown]
+# With stored statistics, the answer is no, and our claim is reversed. Deleting ten blocks costs the ordinary network <data value="paths/ordinary-ten-stored">39</data> points, and the stochastic one <data value="paths/stochastic-ten-stored">46</data>.
+# With fresh statistics, which our claim did not name, the order turns round: <data value="paths/ordinary-ten-fresh">12</data> points against <data value="paths/stochastic-ten-fresh">5</data>.
+# <!-- leans on: stochastic-depth-spares-blocks=reversed -->
+#
+# Think what the network really practised. In training, a batch norm takes its statistics from the batch in front of it, *after* the branches
+# have been dropped. So the network met missing blocks at every step, and stale statistics never.
 #
 # ## Do the blocks refine one estimate?
 #
@@ -619,16 +643,15 @@ ledger(experiments.judged("08-paths"))
 #   itself worth something.
 # - **That deep networks waste their blocks in general.** Clothes are easy, and 110 layers are far more
 #   than they need. On CIFAR-10, our ResNet-56 misses its blocks more. The pretrained ResNet-18 of [chapter 13](13-audit.ipynb) has large branches.
-# - **How stochastic depth does in a long run.** Huang et al. train for 500 epochs, and we for ten. The ledger lists our
-#   longer study, which has not been run.
-#   <!-- leans on: stochastic-depth-regularises=not run -->
+# - **How stochastic depth does in a long run,** or with a gentler survival. Huang et al. train for 500 epochs on nearly all of CIFAR-10, and we for 60 on a fifth
+#   of it. The ledger also has a ten-epoch trial, with the stochastic-110 of the first figure.
 #
 # ## What to remember
 #
 # 1. **$L$ residual blocks unravel into $2^L$ paths.** Most cross about half of the branches.
 # 2. **Short paths carry the gradient,** because each branch that a path crosses shrinks it.
 # 3. **A residual network misses one block far less than a plain one does,** and a very deep one hardly at all. Stochastic depth makes
-#    such deletions part of training.
+#    such deletions part of training. That saves time and hinders memorising; it lowered the test error in the paper's long runs, but not in our short ones.
 # 4. **A lesion of a ResNet overstates what was lost,** because later batch norms expect the old statistics. Take them afresh.
 # 5. **A stage's blocks share one slowly drifting code,** where each plain block writes a new one.
 #

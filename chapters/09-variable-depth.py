@@ -42,7 +42,8 @@ import numpy as np
 import torch
 from skipnb import datasets, experiments, models, probes, training
 from skipnb.exercises import check
-from skipnb.experiments.depth import TARGETS
+from skipnb.experiments.depth import TARGETS, final_napl
+from skipnb.experiments.variable_depth import weighted_depth
 from skipnb.views import (
     Chart,
     Choice,
@@ -357,7 +358,7 @@ for run in training.sweep(weighed):
 # %% [markdown]
 # They are far smaller. The penalty pulls on every slope at once, so the units that survive are nearly linear too, and not always equally so
 # in the two networks. A fair comparison must watch
-# both numbers, and the next two figures match only the NAPL. Here are the two kinds of network, made from a plain one of 14 layers and 13 ReLUs.
+# both numbers, though the next figure matches only the NAPL. It shows the two kinds of network, made from a small plain one of 14 layers and 13 ReLUs.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 recorded = experiments.get("linearisation").evidence()
@@ -394,34 +395,52 @@ Explorer(
 # ## Is variable depth better?
 #
 # The paper says yes. Starting from RepVGG-A2 on ImageNet, it finds the channel-wise network the more accurate at every NAPL below
-# about 12, and finds the same on CIFAR at lower depths. Here is our miniature.
+# about 12, and finds the same on CIFAR at lower depths. Here is ours: a plain network of 20 layers, four times as wide as
+# the last. As in the paper, the penalty now stays on, and its weight alone decides the depth.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-axes = {"x": "NAPL", "y": "Test error (%)", "x_ticks": TARGETS}
-whole, close = (
-    Chart("Our networks", y_range=(0, 100), **axes),
-    Chart("Close up", **axes),
-)
-for (by, colour), marker in zip(GRAINS.items(), ("square", "circle"), strict=True):
-    errors = [100 * usual.where(by=by, target=t).final("test_error") for t in TARGETS]
-    for chart in (whole, close):
-        chart.seeds(TARGETS, np.transpose(errors), f"by {by}", colour, marker=marker)
-figure(
-    whole.level(90, "guessing"),
-    close,
-    caption="Before you compare the two lines, look at their slope. Four seeds; width 8; ten epochs of plain training "
-    "and four of linearisation, on 8,192 CIFAR-10 images at 12×12.",
+trial = experiments.get("linearisation-penalties").evidence()
+MEASURES = {"NAPL": final_napl, "Weighted depth": weighted_depth}
+
+
+def draw_trial(measure):
+    axes = {"x": measure, "log": "x", "x_ticks": (1, 2, 4, 8, 16), "y_range": (8, 32)}
+    charts = []
+    for title, metric in (("Training", "train_error"), ("Held out", "test_error")):
+        chart = Chart(title, y="Error (%)", **axes)
+        for by, marker in zip(GRAINS, ("square", "circle"), strict=True):
+            runs = trial.where(by=by)
+            points = [(MEASURES[measure](r), 100 * r.score(metric)) for r in runs]
+            points = sorted((p for p in points if p[0]), key=lambda p: (p[0], -p[1]))
+            chart.line(*np.transpose(points), f"by {by}", GRAINS[by], marker=marker)
+        charts.append(chart)
+    return charts
+
+
+Explorer(
+    draw_trial,
+    measure=Choice("Measure depth by", list(MEASURES)),
+    caption="Before you compare the two lines, look at their slope. Each point is one penalty. One seed; 24 epochs of plain training and five of "
+    "linearisation, on 45,000 CIFAR-10 images at 16×16; 5,000 more are held out. Guessing would give 90%.",
 )
 
 # %% [markdown]
-# Both lines are nearly flat. A network with one nonlinear layer gets <data value="depth/layer-1-test">53.0%</data> of the images wrong, and one with eight <data value="depth/layer-8-test">50.7%</data>. **Where depth hardly
-# matters, there is little room for the *kind* of depth to matter.** So these runs are no test of the paper's effect, and the ledger calls its claims
-# *not testable*. The layer-wise networks are in fact about a point better, which is the opposite of the paper's result. But we did not record these networks' weighted depths. If the penalty left the channel-wise ones nearer to linear, that would explain
-# the gap. If it left them all nearly linear, that would explain the flat lines.
-# <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met, depth/layers-ahead-at-every-target -->
+# **First, depth must matter, or the *kind* of depth cannot.** Here it does. The plain network gets <data value="depth/trial-full">16%</data> of the held-out images wrong. At an NAPL of about 1 that
+# is <data value="depth/trial-shallow">29%</data>, and with no nonlinear unit left, which is off the chart, <data value="depth/trial-linear">62%</data>. The small networks of the figure before fail this check: by layer, they get <data value="depth/layer-1-test">53.0%</data> wrong at
+# an NAPL of 1 and <data value="depth/layer-8-test">50.7%</data> at 8. So the ledger calls the claims on them *not testable*.
+# <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met -->
 #
-# A full trial would need three more things. The paper is reported to have the first two. The ledger has our
-# attempts at those, which are not testable for the same reason.
+# Now compare the lines. By NAPL they cross: layers are a little ahead at 8, and channels at 3. By weighted depth, channels are level or ahead
+# all the way. So the answer may turn on how depth is measured. And where channels are ahead, they have fitted the training images better too, which is not yet
+# an effect *beyond* optimisation.
+# <!-- leans on: depth/lines-cross-by-napl, depth/channels-lead-by-weighted-depth, depth/channels-fit-better-too -->
+#
+# These gaps are about a point, from one seed, in runs that we made to choose the penalties. They decide nothing. The ledger has the five-seed trial that
+# can, with its claims fixed in advance, and it is not yet complete.
+# <!-- leans on: variable-depth-wins-at-width-32=not run, variable-depth-wins-by-weighted-depth=not run -->
+#
+# A gap, once found, would need three controls. The paper is reported to have the first two. The ledger has our
+# attempts at those, on the small networks.
 #
 # - **Equal parameters.** The channel-wise network has more slopes to learn. So also give the surviving layers a slope for every channel.
 # - **A test of the cause.** If varied depth is the cause, then starting from a ResNet, which has it already, should remove the advantage.
@@ -436,8 +455,8 @@ ledger(experiments.judged("09-variable-depth"))
 # %% [markdown]
 # ## What the evidence does not show
 #
-# - **That the paper is wrong, or right.** Its network has 25 million parameters. Ours has 8 to 32 channels, and gets half of its
-#   test images wrong. A trial at a useful size is still to be run.
+# - **That the paper is wrong, or right.** Its network has 25 million parameters. Ours has about one million, and we
+#   have shown one seed of it.
 # - **That tailoring matches shortcuts in general.** Ours is one photograph at one depth, and it changes the weights' start as well
 #   as the slope.
 # - **That RepVGG's branches do nothing but ease the descent.** They leave the family of functions as it
@@ -449,7 +468,7 @@ ledger(experiments.judged("09-variable-depth"))
 # 2. **A shortcut changes two things:** how a network trains, and which functions it can compute.
 # 3. **RepVGG changes only the training.** Its branches merge into one plain convolution afterwards.
 # 4. **Partial linearisation aims to change only the function.** It gives a trained plain network paths of many depths. One paper finds
-#    such a mixture better in itself, and in our networks depth mattered too little to test that.
+#    such a mixture better in itself, and we have not yet confirmed or refuted that.
 #
 # ## Quick questions
 #

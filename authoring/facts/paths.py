@@ -7,7 +7,7 @@ import torch
 from authoring.facts.common import Facts, evidence, mean, percent
 from skipnb import datasets, models, probes
 from skipnb.experiments.degradation import TRAINED, UNTRAINED
-from skipnb.experiments.lesions import FRESH, STORED, single_rise
+from skipnb.experiments.lesions import FRESH, STORED, rise, single_rise
 from skipnb.experiments.paths import NETWORKS, gradient_shares, single_damage
 from skipnb.probes.statistics import with_fresh_statistics
 from skipnb.training import Record, Records
@@ -126,16 +126,17 @@ def _summed_over_real(run: Record) -> float:
 
 
 def _stochastic_depth() -> Facts:
-    gaps = []
-    for network in ("ResNet-110", "stochastic-110"):
-        train, test = mean(_runs(network)), mean(_runs(network), "test_error")
-        yield f"{network.lower()}-test", percent(test)
-        gaps.append(test - train)
-    yield "stochastic-halves-the-gap", gaps[1] < gaps[0] / 2
-    whole, thinned = (sum(r.seconds for r in _runs(n)) for n in ("ResNet-110", "stochastic-110"))
-    yield "runs-save-under-a-quarter", 0.75 < thinned / whole < 1
-    usual, stochastic = (_rises(n)[STAGE_STARTS] for n in ("ResNet-110", "stochastic-110"))
-    yield "only-first-spike-stays", stochastic[0] > usual[0] and stochastic[1:].max() < 0.05
+    for name, survival in (("ordinary", 1), ("stochastic", 0.5)):
+        runs = evidence("stochastic-depth").where(survival=survival)
+        yield f"{name}-train", percent(mean(runs))
+        yield f"{name}-test", percent(mean(runs, "test_error"))
+        yield f"{name}-loss", f"{mean(runs, 'test_loss'):.2f}"
+        for kind, statistics in (("stored", STORED), ("fresh", FRESH)):
+            rises = [rise(run, "deleted", 10, statistics) for run in runs]
+            yield f"{name}-ten-{kind}", f"{100 * np.mean(rises):.0f}"
+    ours = runs[0].config
+    steps = ours.recipe.length(ours.data.train or 0)[1]
+    yield "stochastic-run-is-short", steps < 5000 and 30 * steps < 500 * 45_000 / 128
 
 
 def _probes() -> Facts:

@@ -120,6 +120,7 @@ CLAIMS = (
         larger=("constant", final("test_error", survival=1)),
         smaller=("stochastic", final("test_error", survival=0.5)),
         precondition=_OVERFITS,
+        note="The stochastic network has the lower test loss, and has not yet fitted its images",
     ),
     Claim(
         id="stochastic-depth-spares-blocks",
@@ -129,5 +130,6 @@ CLAIMS = (
         larger=("constant's rise", _ten_deleted(STORED, survival=1)),
         smaller=("stochastic's", _ten_deleted(STORED, survival=0.5)),
         precondition=_OVERFITS,
+        note="That is with stored batch statistics. With fresh ones, it does cost less",
     ),
 )
