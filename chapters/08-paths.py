@@ -531,17 +531,17 @@ figure(
 
 # %% [markdown]
 # It does hinder memorising: the training error rises from <data value="paths/ordinary-train">3.0%</data> to <data value="paths/stochastic-train">13.5%</data>. But the gap closes from the wrong side. The test error
-# *rises* too, from <data value="paths/ordinary-test">26.2%</data> to <data value="paths/stochastic-test">27.5%</data>, which goes against the paper. **A smaller gap is not the same as a better network.**
+# *rises* too, from <data value="paths/ordinary-test">26.2%</data> to <data value="paths/stochastic-test">27.5%</data>, the opposite of what the paper finds in far longer runs. **A smaller gap is not the same as a better network.**
 # <!-- leans on: stochastic-depth-regularises=reversed -->
 #
 # Do not conclude that the method fails. It does lower the test *loss*, from <data value="paths/ordinary-loss">0.98</data> to <data value="paths/stochastic-loss">0.83</data>, as happens when a network is less sure of its wrong answers
 # (we noticed this after the runs). And a network that is hindered needs longer to fit. Ours had under 5,000 steps, and theirs over thirty times as many. They saw a hint of this
-# themselves: on ImageNet, with only 120 epochs, the method was slightly worse. Count on the saving in time, and *test* for the gain in error.
+# themselves: on ImageNet, with only 120 epochs, the method was slightly worse. Count on cheaper steps, and *test* for the gain in error.
 # <!-- leans on: paths/stochastic-run-is-short -->
 #
 # ### Does it make blocks easier to spare?
 #
-# It should, since the network has been losing blocks all its life.
+# It should, since the network has been losing blocks all its life. Before the runs, we claimed that deleting ten would cost it less, with stored statistics.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -562,12 +562,13 @@ figure(
 )
 
 # %% [markdown]
-# With stored statistics, the answer is no, and our claim is reversed. Deleting ten blocks costs the ordinary network <data value="paths/ordinary-ten-stored">39</data> points, and the stochastic one <data value="paths/stochastic-ten-stored">46</data>.
-# With fresh statistics, which our claim did not name, the order turns round: <data value="paths/ordinary-ten-fresh">12</data> points against <data value="paths/stochastic-ten-fresh">5</data>.
+# With stored statistics, it is the other way round. Deleting ten blocks costs the ordinary network <data value="paths/ordinary-ten-stored">39</data> points, and the stochastic one <data value="paths/stochastic-ten-stored">46</data>.
+# With fresh statistics, it is as we expected: <data value="paths/ordinary-ten-fresh">12</data> points against <data value="paths/stochastic-ten-fresh">5</data>.
 # <!-- leans on: stochastic-depth-spares-blocks=reversed -->
 #
 # Think what the network really practised. In training, a batch norm takes its statistics from the batch in front of it, *after* the branches
-# have been dropped. So the network met missing blocks at every step, and stale statistics never.
+# have been dropped. So the network met missing blocks at every step, and stale statistics never. That would explain why the practice
+# pays only in the right panel. Why it does harm in the left one, we have not tested.
 #
 # ## Do the blocks refine one estimate?
 #
@@ -651,7 +652,7 @@ ledger(experiments.judged("08-paths"))
 # 1. **$L$ residual blocks unravel into $2^L$ paths.** Most cross about half of the branches.
 # 2. **Short paths carry the gradient,** because each branch that a path crosses shrinks it.
 # 3. **A residual network misses one block far less than a plain one does,** and a very deep one hardly at all. Stochastic depth makes
-#    such deletions part of training. That saves time and hinders memorising; it lowered the test error in the paper's long runs, but not in our short ones.
+#    such deletions part of training. That makes steps cheaper and hinders memorising; it lowered the test error in the paper's long runs, but not in our short ones.
 # 4. **A lesion of a ResNet overstates what was lost,** because later batch norms expect the old statistics. Take them afresh.
 # 5. **A stage's blocks share one slowly drifting code,** where each plain block writes a new one.
 #

@@ -296,8 +296,8 @@ figure(
 #
 # which is a ReLU at $a = 0$ and the identity at $a = 1$. Train on, with a penalty
 # $\omega \sum_i |1 - a_i|^{1/2}$, whose weight $\omega$ sets how hard the slopes are pulled towards 1. When an $a$ comes within 0.01 of 1, set it to 1 and freeze it. The
-# penalty is steepest near 1, so it finishes off a slope that is nearly there, rather than nudging them all
-# alike. A channel whose slope is frozen still has its weights, but no longer bends anything. It acts like a shortcut round the
+# penalty is steepest near 1, so it pulls hardest on a slope that is nearly there, and finishes it
+# off. A channel whose slope is frozen still has its weights, but no longer bends anything. It acts like a shortcut round the
 # ReLU, one channel wide, though no wire has been added.
 #
 # Do this in two ways, from the same trained network. With one $a$ **for each layer**, whole layers
@@ -356,7 +356,7 @@ for run in training.sweep(weighed):
     print(f"by {by}: NAPL {napl:.1f}, weighted depth {depth['depth']:.1f}")
 
 # %% [markdown]
-# They are far smaller. The penalty pulls on every slope at once, so the units that survive are nearly linear too, and not always equally so
+# They are far smaller. The penalty pulls on every slope, if not equally, so the units that survive are nearly linear too, and not always equally so
 # in the two networks. A fair comparison must watch
 # both numbers, though the next figure matches only the NAPL. It shows the two kinds of network, made from a small plain one of 14 layers and 13 ReLUs.
 
@@ -395,8 +395,8 @@ Explorer(
 # ## Is variable depth better?
 #
 # The paper says yes. Starting from RepVGG-A2 on ImageNet, it finds the channel-wise network the more accurate at every NAPL below
-# about 12, and finds the same on CIFAR at lower depths. Here is ours: a plain network of 20 layers, four times as wide as
-# the last. As in the paper, the penalty now stays on, and its weight alone decides the depth.
+# about 12, and finds the same on CIFAR at lower depths. Here is ours: a larger plain network, of 20 layers and width 32.
+# As the paper is reported to do, we now leave the penalty on, so that its weight alone decides the depth.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 trial = experiments.get("linearisation-penalties").evidence()
@@ -426,21 +426,23 @@ Explorer(
 
 # %% [markdown]
 # **First, depth must matter, or the *kind* of depth cannot.** Here it does. The plain network gets <data value="depth/trial-full">16%</data> of the held-out images wrong. At an NAPL of about 1 that
-# is <data value="depth/trial-shallow">29%</data>, and with no nonlinear unit left, which is off the chart, <data value="depth/trial-linear">62%</data>. The small networks of the figure before fail this check: by layer, they get <data value="depth/layer-1-test">53.0%</data> wrong at
+# is <data value="depth/trial-shallow">29%</data>, and with no nonlinear unit left, which is off the chart, <data value="depth/trial-linear">62%</data>.
+#
+# The check is no formality. The small networks of the figure before fail it: by layer, they get <data value="depth/layer-1-test">53.0%</data> wrong at
 # an NAPL of 1 and <data value="depth/layer-8-test">50.7%</data> at 8. So the ledger calls the claims on them *not testable*.
 # <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met -->
 #
 # Now compare the lines. By NAPL they cross: layers are a little ahead at 8, and channels at 3. By weighted depth, channels are level or ahead
-# all the way. So the answer may turn on how depth is measured. And where channels are ahead, they have fitted the training images better too, which is not yet
-# an effect *beyond* optimisation.
+# all the way. So the answer may turn on how depth is measured, and neither measure is known to be the right one. At the shallow end, channels have also
+# fitted the training images better, so that lead need not be an effect *beyond* optimisation.
 # <!-- leans on: depth/lines-cross-by-napl, depth/channels-lead-by-weighted-depth, depth/channels-fit-better-too -->
 #
-# These gaps are about a point, from one seed, in runs that we made to choose the penalties. They decide nothing. The ledger has the five-seed trial that
-# can, with its claims fixed in advance, and it is not yet complete.
+# These gaps are about a point, from one seed, in runs that we made to choose the penalties. They decide nothing. The ledger has a five-seed trial of whether there is
+# a gap at all, with its claims fixed in advance. It is not yet complete.
 # <!-- leans on: variable-depth-wins-at-width-32=not run, variable-depth-wins-by-weighted-depth=not run -->
 #
-# A gap, once found, would need three controls. The paper is reported to have the first two. The ledger has our
-# attempts at those, on the small networks.
+# A gap, once found, would need three controls. The paper is reported to have the first two. We have
+# tried those only on the small networks, where they could show nothing.
 #
 # - **Equal parameters.** The channel-wise network has more slopes to learn. So also give the surviving layers a slope for every channel.
 # - **A test of the cause.** If varied depth is the cause, then starting from a ResNet, which has it already, should remove the advantage.

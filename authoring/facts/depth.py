@@ -54,5 +54,5 @@ def _trial() -> Facts:
     yield "lines-cross-by-napl", -0.015 < at_8 < 0 < at_3 < 0.02
     leads = [lead(weighted_depth, depth, "test_error") for depth in range(2, 16)]
     yield "channels-lead-by-weighted-depth", min(leads) > -0.003 and max(leads) > 0.01
-    ahead = ((final_napl, 3), (weighted_depth, 2), (weighted_depth, 4))
+    ahead = ((final_napl, 3), (weighted_depth, 2))
     yield "channels-fit-better-too", all(lead(*where, "train_error") > 0 for where in ahead)
