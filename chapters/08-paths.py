@@ -531,7 +531,7 @@ figure(
 
 # %% [markdown]
 # It does hinder memorising: the training error rises from <data value="paths/ordinary-train">3.0%</data> to <data value="paths/stochastic-train">13.5%</data>. But the gap closes from the wrong side. The test error
-# *rises* too, from <data value="paths/ordinary-test">26.2%</data> to <data value="paths/stochastic-test">27.5%</data>, the opposite of what the paper finds in far longer runs. **A smaller gap is not the same as a better network.**
+# *rises* too, from <data value="paths/ordinary-test">26.2%</data> to <data value="paths/stochastic-test">27.5%</data>, the opposite of what Huang et al. find in far longer runs. **A smaller gap is not the same as a better network.**
 # <!-- leans on: stochastic-depth-regularises=reversed -->
 #
 # Do not conclude that the method fails. It does lower the test *loss*, from <data value="paths/ordinary-loss">0.98</data> to <data value="paths/stochastic-loss">0.83</data>, as happens when a network is less sure of its wrong answers
@@ -652,7 +652,7 @@ ledger(experiments.judged("08-paths"))
 # 1. **$L$ residual blocks unravel into $2^L$ paths.** Most cross about half of the branches.
 # 2. **Short paths carry the gradient,** because each branch that a path crosses shrinks it.
 # 3. **A residual network misses one block far less than a plain one does,** and a very deep one hardly at all. Stochastic depth makes
-#    such deletions part of training. That makes steps cheaper and hinders memorising; it lowered the test error in the paper's long runs, but not in our short ones.
+#    such deletions part of training. That makes steps cheaper and hinders memorising; it lowered the test error in its authors' long runs, but not in our short ones.
 # 4. **A lesion of a ResNet overstates what was lost,** because later batch norms expect the old statistics. Take them afresh.
 # 5. **A stage's blocks share one slowly drifting code,** where each plain block writes a new one.
 #

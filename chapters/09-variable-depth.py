@@ -432,7 +432,7 @@ Explorer(
 # an NAPL of 1 and <data value="depth/layer-8-test">50.7%</data> at 8. So the ledger calls the claims on them *not testable*.
 # <!-- leans on: variable-depth-wins=not testable, depth/targets-are-met -->
 #
-# Now compare the lines. By NAPL they cross: layers are a little ahead at 8, and channels at 3. By weighted depth, channels are level or ahead
+# Now compare the lines on the held-out images. By NAPL they cross: layers are a little ahead at 8, and channels at 3. By weighted depth, channels are level or ahead
 # all the way. So the answer may turn on how depth is measured, and neither measure is known to be the right one. At the shallow end, channels have also
 # fitted the training images better, so that lead need not be an effect *beyond* optimisation.
 # <!-- leans on: depth/lines-cross-by-napl, depth/channels-lead-by-weighted-depth, depth/channels-fit-better-too -->
