@@ -128,7 +128,11 @@ def _gap(shortcut: str) -> Quantity:
     return gap
 
 
-PAPER = "Ali Mehmeti-Göpel and Wand 2025 (known from summaries)"
+_PAPER = "Ali Mehmeti-Göpel and Wand 2025 (known from summaries)"
+PAPERS_RESULT = (
+    f"{_PAPER}: lower below an NAPL of about 12 (RepVGG-A2, ImageNet, ten epochs of "
+    "linearisation, one run), and at lower thresholds on CIFAR."
+)
 _DEPTH_MATTERS = Precondition(
     "Depth matters here: the test error is ten points higher at an NAPL of 1 than of 8 (a "
     "condition set after these runs)",
@@ -150,8 +154,7 @@ CLAIMS = (
         experiment=LINEARISATION,
         statement="At an NAPL of 2, a network linearised by channel has a lower test error than "
         "one linearised by layer.",
-        paper=f"{PAPER}: lower below an NAPL of about 12 (RepVGG-A2, ImageNet, ten epochs of "
-        "linearisation, one run), and at lower thresholds on CIFAR.",
+        paper=PAPERS_RESULT,
         larger=("by layer", _controlled("layer")),
         smaller=("by channel", _controlled("channel")),
         precondition=_DEPTH_MATTERS,
@@ -161,7 +164,7 @@ CLAIMS = (
         experiment=LINEARISATION,
         statement="At an NAPL of 2, it wins even if the layer-wise network gets a slope for every "
         "channel.",
-        paper=f"{PAPER}: tested with parameter-matched and later-released variants.",
+        paper=f"{_PAPER}: tested with parameter-matched and later-released variants.",
         larger=("released", _controlled("released")),
         smaller=("by channel", _controlled("channel")),
         precondition=_DEPTH_MATTERS,
@@ -170,7 +173,7 @@ CLAIMS = (
         id="shortcuts-close-the-gap",
         experiment=LINEARISATION,
         statement="The advantage of linearising by channel is smaller when the start is a ResNet.",
-        paper=f"{PAPER}: starting from ResNet-56 mostly removes it (CIFAR).",
+        paper=f"{_PAPER}: starting from ResNet-56 mostly removes it (CIFAR).",
         larger=("from plain", _gap("none")),
         smaller=("from a ResNet", _gap("A")),
         precondition=_DEPTH_MATTERS,

@@ -9,7 +9,7 @@ import numpy as np
 from skipnb.datasets import Data
 from skipnb.experiments.claims import Claim, Precondition, Quantity
 from skipnb.experiments.degradation import REFERENCE_RECIPE
-from skipnb.experiments.depth import CHAPTER, PAPER, final_napl
+from skipnb.experiments.depth import CHAPTER, PAPERS_RESULT, final_napl
 from skipnb.experiments.experiment import Experiment
 from skipnb.training import Config, Recipe, Record, Records
 
@@ -92,8 +92,7 @@ CLAIMS = (
         experiment=VARIABLE_DEPTH,
         statement="On all of CIFAR-10, at an NAPL of 4, a network linearised by channel has a "
         "lower test error than one linearised by layer.",
-        paper=f"{PAPER}: lower below an NAPL of about 12 (RepVGG-A2, ImageNet, ten epochs of "
-        "linearisation, one run), and at lower thresholds on CIFAR.",
+        paper=PAPERS_RESULT,
         larger=_at("layer", final_napl, 4),
         smaller=_at("channel", final_napl, 4),
         precondition=_DEPTH_MATTERS,
